@@ -1,0 +1,1 @@
+"""Statistical evidence that takes too long for the tests."""

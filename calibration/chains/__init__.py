@@ -1,0 +1,1 @@
+"""The full chains, their starts, and running replicas."""

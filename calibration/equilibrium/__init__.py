@@ -1,0 +1,1 @@
+"""Phase weights and equilibrium samples."""

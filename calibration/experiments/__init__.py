@@ -1,0 +1,1 @@
+"""Experiments on the full chains and their surrogates."""

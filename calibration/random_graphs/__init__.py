@@ -1,0 +1,1 @@
+"""Component sizes of G(m, p): their laws and the sampler."""

@@ -1,0 +1,1 @@
+"""Exit probabilities and exit times of a process, and bisection on them."""
