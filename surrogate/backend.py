@@ -1,0 +1,36 @@
+"""One source for two array libraries: NumPy for plain numbers, JAX once a value is traced.
+
+A formula written with `namespace` answers a plain call at once, with nothing to compile, and is
+still differentiable and can be jitted.
+"""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+Real: TypeAlias = Any  # a float, a NumPy array or a JAX value
+State = TypeVar("State")
+
+
+def is_traced(*values: object) -> bool:
+    """Whether any value, or any leaf of one, is under `jit`, `grad` or `vmap`."""
+    jax = sys.modules.get("jax")  # nothing is traced before JAX is loaded, which takes a while
+    return jax is not None and any(
+        isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values)
+    )
+
+
+def namespace(*values: object) -> ModuleType:
+    return sys.modules["jax.numpy"] if is_traced(*values) else np
+
+
+def iterate(xp: ModuleType, step: Callable[[Any, State], State], state: State, count: int) -> State:
+    """Apply step(index, state) `count` times."""
+    if xp is not np:
+        return sys.modules["jax.lax"].fori_loop(0, count, step, state)
+    for index in range(count):
+        state = step(index, state)
+    return state
