@@ -1,0 +1,14 @@
+from .chains.configurations import draw_edges as draw_edges
+from .chains.configurations import draw_spins as draw_spins
+from .chains.protocol import Chain as Chain
+from .chains.protocol import PerRun as PerRun
+from .dynamics import ChayesMachta as ChayesMachta
+from .dynamics import Dynamics as Dynamics
+from .dynamics import Glauber as Glauber
+from .dynamics import Phases as Phases
+from .dynamics import SwendsenWang as SwendsenWang
+from .equilibrium.limit import disordered_weight as disordered_weight
+from .experiments.constant_table import constants as constants
+from .experiments.simulation import simulate as simulate
+from .experiments.verification import verify as verify
+from .offsets import critical_offset as critical_offset

@@ -1,0 +1,118 @@
+"""A dynamics at one q, n and β: the checked arguments that every experiment starts from."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import surrogate
+from calibration.dynamics import Dynamics, Phases, PottsDynamics, resolve
+from surrogate.checks import real_number, require, whole_number
+from surrogate.misprints import AsPrinted
+
+if TYPE_CHECKING:
+    from calibration.chains.protocol import Chain
+    from surrogate.processes import Process
+
+LARGEST_N = 10**12
+WINDOW_EXPONENTS = {"c": 1, "u": 2 / 3}  # of the scaling windows that beta_offset moves in
+
+
+@dataclass(frozen=True)
+class Setting:
+    dynamics: Dynamics
+    q: float
+    n: int
+    beta: float
+
+    @classmethod
+    def of(
+        cls,
+        dynamics: str | Dynamics,
+        *,
+        q: float,
+        n: float,
+        beta: float | str | None = "c",
+        beta_offset: float = 0.0,
+        convention: str | None = None,
+        start_from: str | None = None,
+        as_printed: AsPrinted = False,
+    ) -> Setting:
+        """`beta` is a number or "u", "c", "s"; the offset b gives β_c + b/n or β_u + b/n^(2/3)."""
+        model = resolve(
+            dynamics, convention=convention, start_from=start_from, as_printed=as_printed
+        )
+        q, n = real_number("q", q, 1), whole_number("n", n, 1, LARGEST_N)
+        name = _threshold_name(beta)
+        value = real_number("beta", beta, 0) if name is None else _threshold(model, q, name)
+        if offset := real_number("beta_offset", beta_offset):
+            require(name in WINDOW_EXPONENTS, f"beta_offset needs beta c or u; got {beta!r}")
+            value += offset / n ** WINDOW_EXPONENTS[str(name)]
+        return cls(model, q, n, real_number("beta with its offset", value, 0))
+
+    @cached_property
+    def phases(self) -> Phases:
+        return self.dynamics.phases(self.q, self.beta)
+
+    @cached_property
+    def surrogate(self) -> Process:
+        """The linear surrogate."""
+        return self.dynamics.surrogate(self.q, self.beta)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return self.dynamics.chain(self.q, self.n, self.beta)
+
+    @property
+    def barriers(self) -> tuple[float, float]:
+        """n·ΔΨ₁ out of the disordered phase and out of the ordered one."""
+        disordered, ordered = self.phases.barriers
+        return self.n * disordered, self.n * ordered
+
+    @property
+    def beta_offset(self) -> float:
+        """b in β = β_c + b/n."""
+        return self.n * (self.beta - float(self.dynamics.critical_beta(self.q)))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What a result reports of its setting."""
+        return {
+            "dynamics": self.dynamics.name,
+            "q": self.q,
+            "n": self.n,
+            "beta": self.beta,
+            "convention": self.dynamics.convention,
+            "start_from": getattr(self.dynamics, "start_from", None),
+            "time_unit": self.dynamics.time_unit,
+        }
+
+    def start_at(self, offset: float) -> float:
+        """λ* + offset/√n, or m* + offset/√n."""
+        return self.phases.critical_start + offset / math.sqrt(self.n)
+
+    def offset_of(self, start: float) -> float:
+        return (start - self.phases.critical_start) * math.sqrt(self.n)
+
+
+def _threshold_name(beta: float | str | None) -> str | None:
+    """The threshold that `beta` names, or None for a number."""
+    if not isinstance(beta, str):
+        return "c" if beta is None else None
+    name = beta.strip().lower().removeprefix("beta").removeprefix("β").lstrip("_-")
+    if name in ("u", "c", "s"):
+        return name
+    try:
+        float(beta)
+    except ValueError:
+        raise ValueError(f"beta must be a number or one of u, c, s; got {beta!r}") from None
+    return None
+
+
+def _threshold(dynamics: Dynamics, q: float, name: str) -> float:
+    if name == "c":
+        return float(dynamics.critical_beta(q))
+    require(isinstance(dynamics, PottsDynamics), f"beta={name!r} needs a built-in dynamics")
+    return float(getattr(surrogate.thresholds(q), f"beta_{name}"))
