@@ -9,6 +9,7 @@ from .dynamics import Phases as Phases
 from .dynamics import SwendsenWang as SwendsenWang
 from .equilibrium.limit import disordered_weight as disordered_weight
 from .experiments.constant_table import constants as constants
+from .experiments.landscape_curves import landscape as landscape
 from .experiments.simulation import simulate as simulate
 from .experiments.verification import verify as verify
 from .offsets import critical_offset as critical_offset

@@ -102,9 +102,9 @@ class PottsDynamics:
         return limit_log_odds(q, self.convention, beta_offset, self.as_printed)
 
     def ordered_log_odds(self, q: float, beta: float, n: int) -> float:
-        from calibration.equilibrium.finite import ordered_log_odds
+        from calibration.equilibrium.phase_weights import ordered_log_odds
 
-        return ordered_log_odds(self.model, q=q, n=n, beta=beta, convention=self.convention)
+        return ordered_log_odds(self.model, q, beta, n, self.convention)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 from .bisection import bisect as bisect
 from .landscape.branch import thresholds as thresholds
+from .landscape.drifts import cluster_free_energy as cluster_free_energy
 from .landscape.drifts import cm_drift as cm_drift
 from .landscape.drifts import free_energy as free_energy
 from .landscape.drifts import glauber_drift as glauber_drift

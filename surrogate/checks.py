@@ -42,6 +42,7 @@ def real_array(
         array = xp.asarray(value, dtype=float)
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must be a real number; got {value!r}") from None
+    require(array.size > 0, f"{name} is empty")
     inside = (array > low) & (array < high) if strict else (array >= low) & (array <= high)
     ok = inside & xp.isfinite(array)
     return array * require(

@@ -71,12 +71,33 @@ def free_energy(m: Real, q: Real, beta: Real) -> Real:
     '1.566271'
     """
     m, q, beta = _checked(m, q, beta)
-    xp = namespace(m, q, beta)
 
     def colour(share: Real) -> Real:
-        return share * (beta / 2 * share - xp.log(xp.where(share == 0, 1.0, share)))
+        return beta / 2 * share**2 - _x_log(share, share)
 
     return colour(m) + (q - 1) * colour((1 - m) / (q - 1))
+
+
+def cluster_free_energy(theta: Real, q: Real, beta: Real) -> Real:
+    """The random-cluster log-weight per vertex of a giant θn. It equals Ψ₁ at the fixed points.
+
+    >>> f"{cluster_free_energy(0.5, 3, 2.772589):.5f} {free_energy(2 / 3, 3, 2.772589):.5f}"
+    '1.56071 1.56071'
+    """
+    theta, q = real_array("theta", theta, 0, 1), real_array("q", q, 1)
+    beta = real_array("beta", beta, 0, strict=True)
+    xp = namespace(theta, q, beta)
+    rest = 1 - theta
+    connected = _x_log(theta, -xp.expm1(-beta * theta)) + beta / 2 * theta**2
+    degree = beta * rest / q
+    forced = xp.maximum(degree, 1.0)  # above 1, keeping the rest small has its price
+    forest = rest * (xp.log(q) + degree / 2 + xp.log(forced) - (forced - 1 / forced) / 2)
+    return connected + forest - _x_log(theta, theta) - _x_log(rest, rest)
+
+
+def _x_log(x: Real, y: Real) -> Real:
+    xp = namespace(x, y)
+    return x * xp.log(xp.where(x == 0, 1.0, y))
 
 
 def _checked(m: Real, q: Real, beta: Real) -> tuple[Real, Real, Real]:

@@ -140,4 +140,8 @@ def _metastable(q: Real, beta: Real) -> tuple[Real, Real, Real]:
 
 @cache
 def _legendre_rule() -> tuple[np.ndarray, np.ndarray]:
-    return np.polynomial.legendre.leggauss(96)
+    """On (−1, 1), in panels short enough for θ(z), whose poles are π off the real axis."""
+    panels = 6
+    nodes, weights = np.polynomial.legendre.leggauss(32)
+    centres = np.arange(1 - panels, panels, 2)
+    return np.add.outer(centres, nodes).ravel() / panels, np.tile(weights, panels) / panels

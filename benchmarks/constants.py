@@ -1,0 +1,63 @@
+"""The critical offset, beside the Monte Carlo bisection of [BGZ] Remark 2."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import calibration
+import surrogate
+from benchmarks.timing import Row, best_time
+
+COMMAND = str(Path(sys.executable).with_name("potts-surrogate"))
+# In the baseline's favour: ±0.01 is taken as one standard error, and the window is the narrowest
+# whose bias is below that.
+RUNS = 230_000  # p(1 − p)/(0.01·dp/dc)², with dp/dc = 0.102
+WINDOW = 12.0
+
+
+def ordered_fraction(z: surrogate.LinearChain, offset: float, rng: np.random.Generator) -> float:
+    """Only live runs are advanced, and each jumps straight to its next move."""
+    mean, variance = z.initial(offset)
+    x = rng.normal(mean, np.sqrt(variance), RUNS)
+    excess = np.full(RUNS, z.excess / z.decay)
+    rest_rate, ordered = -np.log1p(-z.move_probability), 0
+    powers = z.decay ** np.arange(1, 200)
+    while x.size:
+        ordered += np.count_nonzero(x >= WINDOW)
+        live = np.abs(x) < WINDOW
+        x, excess = x[live], excess[live]
+        excess *= powers[(rng.standard_exponential(x.size) / rest_rate).astype(np.intp)]
+        x = z.growth * x + np.sqrt(z.variance + excess) * rng.standard_normal(x.size)
+    return ordered / RUNS
+
+
+def monte_carlo_offset(q: float) -> float:
+    z, target = surrogate.chayes_machta(q), 1 - calibration.disordered_weight(q)
+    rng, low, high = np.random.default_rng(0), -5.0, 5.0
+    while high - low > 0.02:
+        middle = (low + high) / 2
+        low, high = (middle, high) if ordered_fraction(z, middle, rng) < target else (low, middle)
+    return (low + high) / 2
+
+
+def cold(*command: str) -> float:
+    return best_time(lambda: subprocess.run(command, check=True, capture_output=True))
+
+
+def rows() -> Iterator[Row]:
+    assert abs(monte_carlo_offset(3) - calibration.critical_offset("cm", 3)) < 0.05
+    name, baseline = "one c* to ±0.01 by Monte Carlo", best_time(lambda: monte_carlo_offset(3), 3)
+    qs = np.geomspace(2.001, 1000, 1000)
+    many = best_time(lambda: calibration.critical_offset("cm", qs))
+    yield Row("c* for 1,000 values of q", many, name, baseline, 1)
+    yield Row("one c*", best_time(lambda: calibration.critical_offset("cm", 3)), name, baseline, 2)
+    yield Row(
+        "cold `constants -q 3`",
+        cold(COMMAND, "constants", "-q", "3"),
+        "`import jax`",
+        cold(sys.executable, "-c", "import jax"),
+        1 / 3,
+    )
