@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import surrogate
 from calibration.equilibrium.limit import CONVENTIONS, limit_log_odds
@@ -162,7 +162,8 @@ class Glauber(PottsDynamics):
         return GlauberChain(q, n, beta, self.convention)
 
 
-BUILT_IN: dict[str, type[ChayesMachta | SwendsenWang | Glauber]] = {
+BuiltIn: TypeAlias = ChayesMachta | SwendsenWang | Glauber
+BUILT_IN: dict[str, type[BuiltIn]] = {
     "cm": ChayesMachta,
     "sw": SwendsenWang,
     "glauber": Glauber,

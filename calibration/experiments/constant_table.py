@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import surrogate
-from calibration.dynamics import ChayesMachta, Glauber, SwendsenWang
+from calibration.dynamics import BuiltIn, ChayesMachta, Glauber, SwendsenWang
 from calibration.equilibrium.limit import CONVENTIONS, disordered_weight
 from calibration.offsets import critical_offset
 from calibration.results import Result
@@ -20,7 +20,7 @@ from surrogate.misprints import AsPrinted, misprints
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-OFFSETS = {
+OFFSETS: dict[str, BuiltIn] = {
     "c_cm": ChayesMachta(),
     "c_sw": SwendsenWang(),
     "c_sw_spins": SwendsenWang(start_from="spins"),
