@@ -27,7 +27,7 @@ class Tilted(NamedTuple):
 
 
 class Partition(ABC):
-    """A measure on the ways to split n vertices, with a factor exp(log_weights[k]) for each part."""
+    """A measure on the splits of n vertices, with a factor exp(log_weights[k]) for each part."""
 
     n: int
     smallest: int  # the least size that a largest part can have

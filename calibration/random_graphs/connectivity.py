@@ -24,7 +24,7 @@ def log_connected(largest: int, p: float) -> NDArray:
 
 @jit
 def _ratios(count: int, p: float) -> NDArray:
-    """bⱼ/bⱼ₋₁, which cannot overflow. The sum over splits (i, j − i) dies out away from its ends."""
+    """bⱼ/bⱼ₋₁, which cannot overflow. Only the uneven splits (i, j − i) add to the sum."""
     apart = (1 - p) ** np.arange(count).astype(np.float64)
     joined = np.cumsum(apart)
     ratios, inverses = np.ones(count), np.ones(count)
