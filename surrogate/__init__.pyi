@@ -8,6 +8,11 @@ from .landscape.drifts import sw_map as sw_map
 from .landscape.giant_component import giant as giant
 from .landscape.saddle_point import barriers as barriers
 from .landscape.saddle_point import saddle as saddle
+from .landscape.simplex import simplex_drift as simplex_drift
+from .landscape.simplex import simplex_fixed_points as simplex_fixed_points
+from .landscape.simplex import simplex_flow as simplex_flow
+from .landscape.simplex import simplex_free_energy as simplex_free_energy
+from .landscape.simplex import uniform_escape_times as uniform_escape_times
 from .landscape.stability import fixed_points as fixed_points
 from .models import chayes_machta as chayes_machta
 from .models import glauber as glauber
@@ -18,3 +23,4 @@ from .processes import GaussianChain as GaussianChain
 from .processes import LinearChain as LinearChain
 from .processes import LinearDiffusion as LinearDiffusion
 from .processes import StartLaw as StartLaw
+from .spinodal import bottleneck as bottleneck

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from calibration.cli.constants import constants
+from calibration.cli.mixing import mixing
 
 app = typer.Typer(
     help="Mean-field Potts dynamics near the saddle: constants, exact simulation and checks.",
@@ -13,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (constants,):
+for command in (constants, mixing):
     app.command()(command)
 
 

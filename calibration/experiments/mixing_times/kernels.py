@@ -1,0 +1,125 @@
+"""The transition matrices of the three chains on partitions of n, and laws on those partitions."""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln, logsumexp, xlog1py, xlogy
+
+from calibration.experiments.mixing_times.partitions import CODES, Partitions
+from calibration.random_graphs.connectivity import log_connected
+
+
+def log_colourings(states: Partitions, q: int) -> np.ndarray:
+    """The log of the number of colourings that have each row as their sorted colour counts."""
+    labels = gammaln(q + 1) - gammaln(q - states.lengths + 1) - states.log_symmetries
+    return labels + gammaln(states.totals + 1) - gammaln(states.parts + 1).sum(axis=1)
+
+
+def log_product_law(states: Partitions, q: int, share: float) -> np.ndarray:
+    """The law of the sorted counts when one colour has probability `share` at each vertex."""
+    n, width = states.totals[0], states.parts.shape[1]
+    dominant = np.pad(states.parts, [(0, 0), (0, 1)])  # the last column stands for unused colours
+    log_each = xlogy(dominant, share) + xlogy(n - dominant, (1 - share) / (q - 1))
+    weights = np.append(np.ones(width), q - width) / q
+    return log_colourings(states, q) + logsumexp(log_each, b=weights, axis=1)
+
+
+def log_graph_law(states: Partitions, p: float) -> np.ndarray:
+    """The probability that G(total, p) has each row as its component sizes."""
+    n = states.totals
+    inside = log_connected(n[-1], p) - gammaln(np.arange(n[-1] + 1) + 1)
+    inside[0] = 0
+    across = xlog1py((n**2 - (states.parts**2).sum(axis=1)) // 2, -p)
+    return gammaln(n + 1) - states.log_symmetries + inside[states.parts].sum(axis=1) + across
+
+
+def chayes_machta_matrix(q: float, n: int, p: float) -> np.ndarray:
+    """Keep some components, then add G(n − kept, p): both halves split a state into two."""
+    smaller = Partitions(range(n + 1), n)
+    whole = smaller.rows(n)
+    kept, rest = np.hstack(
+        [np.mgrid[smaller.rows(t), smaller.rows(n - t)].reshape(2, -1) for t in range(n + 1)]
+    )
+    union = smaller.find(smaller.keys[kept] + smaller.keys[rest])
+    components, symmetries = smaller.lengths, smaller.log_symmetries
+    log_split = symmetries[union] - symmetries[kept] - symmetries[rest]
+    log_split += xlog1py(components[kept], -1 / q) - components[rest] * np.log(q)
+    state = union - whole.start
+    activate = sparse.csr_array((np.exp(log_split), (state, kept)))
+    percolate = sparse.csr_array((np.exp(log_graph_law(smaller, p))[rest], (kept, state)))
+    return (activate @ percolate).toarray()
+
+
+def swendsen_wang_matrix(states: np.ndarray, q: int, p: float) -> np.ndarray:
+    """The law of the sorted counts one step after each of these states.
+
+    The old classes are recoloured one after another, and each class one component at a time.
+    States that begin with the same classes share that work.
+    """
+    n = int(states[0].sum())
+    smaller = Partitions(range(n + 1), min(q, n))
+    add_component = _component_adders(smaller, q)
+    first_size = _first_component_law(n, p)
+    wholes = [tuple(filter(None, state)) for state in states.tolist()]
+    followers: dict[tuple, dict[tuple, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for whole in wholes:
+        for i, size in enumerate(whole):
+            followers[sum(whole[:i]), i][whole[:i]].add(size)
+
+    laws: dict[tuple, np.ndarray] = {(): np.ones(1)}
+    for (done, _), prefixes in sorted(followers.items()):
+        grown = [np.column_stack([laws.pop(prefix) for prefix in prefixes])]
+        for size in range(1, max(map(max, prefixes.values())) + 1):
+            sources = np.vstack([first_size[size, size - i] * law for i, law in enumerate(grown)])
+            window = smaller.rows(done, done + size - 1)
+            grown.append(add_component[done + size][:, window] @ sources)
+        for column, (prefix, sizes) in enumerate(prefixes.items()):
+            laws.update({(*prefix, size): grown[size][:, column] for size in sizes})
+    return np.array([laws[whole] for whole in wholes])
+
+
+def _first_component_law(n: int, p: float) -> np.ndarray:
+    """Entry [m, k], for 1 ≤ k ≤ m: the chance that a given vertex's component in G(m, p) has k."""
+    m, k = np.ogrid[: n + 1, : n + 1]
+    others = np.maximum(m - k, 0)
+    ways = gammaln(np.maximum(m, 1)) - gammaln(np.maximum(k, 1)) - gammaln(others + 1)
+    return np.exp(np.where(k <= m, ways + log_connected(n, p) + xlog1py(k * others, -p), -np.inf))
+
+
+def _component_adders(smaller: Partitions, q: int) -> dict[int, sparse.csc_array]:
+    """For each total, the matrix that tops a smaller state up to it in one uniform colour."""
+    width = smaller.parts.shape[1]
+    chances = np.append(np.ones(width - 1), q - width + 1) / q  # the last is for all unused colours
+    adders = {}
+    for total in range(1, smaller.totals[-1] + 1):
+        below, rows = smaller.rows(0, total - 1), smaller.rows(total)
+        old = smaller.parts[below]
+        new = old + (total - smaller.totals[below])[:, None]
+        targets = smaller.find(smaller.keys[below, None] - CODES[old] + CODES[new]) - rows.start
+        adders[total] = sparse.csc_array(
+            (np.tile(chances, len(old)), targets.ravel(), np.arange(0, old.size + 1, width)),
+            shape=(rows.stop - rows.start, len(old)),
+        )
+    return adders
+
+
+def glauber_matrix(
+    states: Partitions, q: int, coupling: float, counts_itself: bool
+) -> sparse.csr_array:
+    """One update. A colour's odds are exp(coupling) to the number of its vertices."""
+    n, width = states.totals[0], states.parts.shape[1]
+    colours = np.append(np.ones(width), q - width)  # the last column stands for unused colours
+    matrix = sparse.csr_array((len(states), len(states)))
+    for removed in np.eye(width + 1, dtype=int)[:width]:
+        rows = np.flatnonzero(states.parts @ removed[:-1])
+        counts = np.pad(states.parts[rows], [(0, 0), (0, 1)])
+        left = counts - removed
+        odds = colours * np.exp(coupling * ((counts if counts_itself else left) - counts[:, :1]))
+        chances = odds * (counts @ removed / n / odds.sum(axis=1))[:, None]
+        keys = CODES[left].sum(axis=1)[:, None] - CODES[left] + CODES[left + 1]
+        row, added = np.nonzero(chances)
+        matrix += sparse.csr_array(
+            (chances[row, added], (rows[row], states.find(keys[row, added]))), shape=matrix.shape
+        )
+    return matrix

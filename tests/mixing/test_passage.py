@@ -1,0 +1,139 @@
+import math
+
+import numpy as np
+import pytest
+
+import calibration
+import surrogate
+from calibration.experiments.mixing_times.predictions import slow_passage
+from calibration.setting import Setting
+
+slow = pytest.mark.slow
+
+
+def close(result, bias):
+    error = np.abs(result.mean_time - result.predicted_time)
+    return np.all(error < 3.5 * result.standard_error + bias * result.predicted_time)
+
+
+def slope_fits(growth, slope, bias=0.0):
+    return abs(growth.slope - slope) < 3.5 * growth.standard_error + bias
+
+
+@pytest.mark.parametrize(("q", "beta"), [(3, 2.6), (5, 3.3)])
+def test_time_is_bounded_below_beta_u(q, beta):
+    result = calibration.mixing("sw", q=q, n=[1e6, 1e9, 1e12], beta=beta, runs=10, rng=1)
+    assert result.growth.law == "bounded"
+    assert np.abs(result.mean_time - result.predicted_time).max() <= 0.5
+    assert abs(result.growth.slope) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "q", "sizes"),
+    [
+        ("sw", 3, [3e4, 1e6]),
+        pytest.param("sw", 5, [1e4, 1e6], marks=slow),
+        pytest.param("cm", 3.5, [1e4, 3e5], marks=slow),
+        pytest.param("glauber", 4, [2e3, 1e4], marks=slow),
+    ],
+)
+def test_exponent_is_one_third_at_beta_u(dynamics, q, sizes):
+    result = calibration.mixing(dynamics, q=q, n=sizes, beta="u", runs=120, rng=1)
+    assert close(result, bias=0.05)
+    assert slope_fits(result.growth, 1 / 3)
+    assert not slope_fits(result.growth, 1 / 2 + 0.1 * (dynamics == "glauber"))
+
+
+@slow
+@pytest.mark.parametrize("offset", [-4, 2])
+def test_scaling_window(offset):
+    result = calibration.mixing("sw", q=3, n=1e6, beta="u", beta_offset=offset, runs=200, rng=1)
+    assert close(result, bias=0.03)
+    assert abs(result.mean_time - 1213) > 6 * result.standard_error
+
+
+@slow
+@pytest.mark.parametrize(
+    ("dynamics", "start", "convention"),
+    [
+        ("sw", "monochrome", "linear"),
+        ("sw", "empty", "exponential"),
+        ("cm", "monochrome", "exponential"),
+        ("glauber", "empty", "self-counting"),
+    ],
+)
+def test_escape_is_exponential_at_beta_c(dynamics, start, convention):
+    sizes = np.round(np.array([3, 5]) / surrogate.barriers(5).ordered)
+    result = calibration.mixing(
+        dynamics, q=5, n=sizes, start=start, convention=convention, runs=200, rng=1
+    )
+    assert result.growth.law == "exponential"
+    assert close(result, bias=0.25)  # the correction is of order 1/barrier
+    assert slope_fits(result.growth, result.growth.predicted_slope)
+    assert not slope_fits(result.growth, result.growth.predicted_slope / 2)
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "q", "beta", "sizes"),
+    [
+        ("sw", 3, 3.3, [1e4, 1e8, 1e12]),
+        ("sw", 5, 5.5, [1e4, 1e8, 1e12]),
+        ("sw", 3, "s", [1e4, 1e7]),
+        pytest.param("sw", 5, "s", [1e4, 1e8], marks=slow),
+        pytest.param("cm", 2.5, 3.0, [1e5, 1e11], marks=slow),
+        pytest.param("glauber", 3, 4.5, [1e4, 1e6], marks=slow),
+        pytest.param("glauber", 3, 1.5, [1e4, 1e6], marks=slow),
+    ],
+)
+def test_growth_is_logarithmic(dynamics, q, beta, sizes):
+    result = calibration.mixing(dynamics, q=q, n=sizes, beta=beta, runs=100, rng=1)
+    growth = result.growth
+    assert growth.law == "logarithmic"
+    assert slope_fits(growth, growth.predicted_slope, bias=1 / math.log(sizes[-1] / sizes[0]))
+    assert not slope_fits(growth, 0)
+    assert dynamics != "glauber" or close(result, bias=0.02)
+
+
+@slow
+def test_ising_exponent_is_one_quarter():
+    result = calibration.mixing("sw", q=2, n=[1e4, 1e7], beta=2, runs=300, rng=1)
+    assert result.growth.predicted_slope == 1 / 4
+    assert slope_fits(result.growth, 1 / 4, bias=0.02)
+    assert not slope_fits(result.growth, 1 / 3, bias=0.02)
+
+
+def test_mean_passage_time_equals_that_of_the_exact_operator():
+    options = {"q": 4, "n": 30, "start_from": "spins"}
+    operator = calibration.transition_operator("sw", q=4, n=30)
+    setting = Setting.of("sw", **options)
+    edge = slow_passage(setting, setting.beta).window[0]
+    result = calibration.mixing("sw", **options, runs=4000, rng=1)
+
+    def deviations(edge):
+        inside = operator.states[:, 0] > edge
+        waiting = np.eye(inside.sum()) - operator.matrix[np.ix_(inside, inside)]
+        exact = np.linalg.solve(waiting, np.ones(inside.sum()))[0]
+        return abs(result.mean_time - exact) / result.standard_error
+
+    assert deviations(edge) < 3.5 < deviations(edge - 1)
+
+
+def test_undecided_runs_leave_no_mean():
+    result = calibration.mixing("sw", q=3, n=[1e3, 1e5], beta="u", runs=20, max_steps=300, rng=1)
+    assert result.undecided[1] > 0
+    assert result.to_dict()["mean_time"][1] is None
+    assert result.growth is None
+
+
+def test_a_hopeless_passage_is_refused_with_its_cost():
+    with pytest.raises(ValueError, match=r"about \d.*e\+\d+ steps"):
+        calibration.mixing("sw", q=3, n=1e5)
+    with pytest.raises(ValueError, match="over 1e250 sweeps"):
+        calibration.mixing("glauber", q=3, n=1e9)
+
+
+def test_result_does_not_depend_on_workers():
+    one, two = (
+        calibration.mixing("cm", q=3, n=[50, 80], runs=20, rng=5, workers=w).times for w in (1, 2)
+    )
+    np.testing.assert_array_equal(one, two)
