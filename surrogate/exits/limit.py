@@ -78,12 +78,12 @@ def _refined(
 ) -> Real:
     """compute(noise) on ever larger rules, until two in a row agree."""
     sizes = TRACED_RULE_SIZES if traced else RULE_SIZES
-    noise = _noise(process, start_variance, sizes[0])
+    noise = escape_noise(process, start_variance, sizes[0])
     value = compute(noise)
     if noise.weights.shape[-1] == 1:
         return value
     for size in sizes[1:]:
-        coarse, value = value, compute(_noise(process, start_variance, size))
+        coarse, value = value, compute(escape_noise(process, start_variance, size))
         ok = abs(value - coarse) <= TOLERANCE * abs(value) + floor
         if not is_traced(ok) and np.all(ok):
             break
@@ -96,7 +96,8 @@ def _refined(
     )
 
 
-def _noise(process: Process, start_variance: Real, size: int) -> Mixture:
+def escape_noise(process: Process, start_variance: Real, size: int) -> Mixture:
+    """The law of the discounted limit of Z about its start's mean, on a rule of `size` nodes."""
     xp = namespace(process, start_variance)
     if isinstance(process, LinearDiffusion):
         rate = real_array("without a window, the rate", process.rate, 0, strict=True)
