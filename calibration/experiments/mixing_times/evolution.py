@@ -59,7 +59,8 @@ class Squaring:
         laws = sparse.eye_array(len(self.stationary), format="csr")[starts]
         time, bit = 0, 0
         while True:
-            ahead = _dense(self._power(bit)[starts])
+            few = time > 0 and 3 * len(starts) < len(self.stationary)
+            ahead = laws @ self._power(bit - 1) if few else _dense(self._power(bit)[starts])
             far = total_variation(ahead, self.stationary) > epsilon
             if not far.any():
                 break
@@ -87,8 +88,12 @@ class Squaring:
             if sparse.issparse(last) and last.size > 0.03 * last.shape[0] ** 2:
                 last = _dense(last)
             last = last * (last > 1e-150)  # subnormal products are a hundred times slower
-            square = last @ last
-            self._powers.append(square * (1 / square.sum(axis=1))[:, None])
+            if isinstance(last, np.ndarray) and self.stationary.min() > 1e-100:
+                half = last / np.sqrt(self.stationary)  # by reversibility, for half the products
+                square = half @ half.T * self.stationary
+            else:
+                square = last @ last
+            self._powers.append(sparse.diags_array(1 / square.sum(axis=1)) @ square)
         return self._powers[bit]
 
 

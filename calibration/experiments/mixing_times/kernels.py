@@ -58,8 +58,10 @@ def swendsen_wang_matrix(states: np.ndarray, q: int, p: float) -> np.ndarray:
     States that begin with the same classes share that work.
     """
     n = int(states[0].sum())
-    smaller = Partitions(range(n + 1), min(q, n))
-    add_component = _component_adders(smaller, q)
+    width = min(q, n)
+    smaller = Partitions(range(n + 1), width)
+    colours = np.append(np.ones(width - 1), q - width + 1) / q  # the last is for all unused ones
+    targets = [_topped_up(smaller, total) for total in range(n + 1)]
     first_size = _first_component_law(n, p)
     wholes = [tuple(filter(None, state)) for state in states.tolist()]
     followers: dict[tuple, dict[tuple, set[int]]] = defaultdict(lambda: defaultdict(set))
@@ -69,13 +71,16 @@ def swendsen_wang_matrix(states: np.ndarray, q: int, p: float) -> np.ndarray:
 
     laws: dict[tuple, np.ndarray] = {(): np.ones(1)}
     for (done, _), prefixes in sorted(followers.items()):
-        grown = [np.column_stack([laws.pop(prefix) for prefix in prefixes])]
-        for size in range(1, max(map(max, prefixes.values())) + 1):
-            sources = np.vstack([first_size[size, size - i] * law for i, law in enumerate(grown)])
-            window = smaller.rows(done, done + size - 1)
-            grown.append(add_component[done + size][:, window] @ sources)
+        largest = max(map(max, prefixes.values()))
+        grown = np.empty((smaller.rows(done + largest).stop, len(prefixes)))
+        grown[smaller.rows(done)] = np.column_stack([laws.pop(prefix) for prefix in prefixes])
+        for total in range(done + 1, done + largest + 1):
+            sources, rows = smaller.rows(done, total - 1), smaller.rows(total)
+            chances = first_size[total - done, total - smaller.totals[sources], None] * colours
+            grown[rows] = _scatter(chances, targets[total][sources], rows) @ grown[sources]
         for column, (prefix, sizes) in enumerate(prefixes.items()):
-            laws.update({(*prefix, size): grown[size][:, column] for size in sizes})
+            for size in sizes:
+                laws[*prefix, size] = grown[smaller.rows(done + size), column].copy()
     return np.array([laws[whole] for whole in wholes])
 
 
@@ -87,21 +92,20 @@ def _first_component_law(n: int, p: float) -> np.ndarray:
     return np.exp(np.where(k <= m, ways + log_connected(n, p) + xlog1py(k * others, -p), -np.inf))
 
 
-def _component_adders(smaller: Partitions, q: int) -> dict[int, sparse.csc_array]:
-    """For each total, the matrix that tops a smaller state up to it in one uniform colour."""
-    width = smaller.parts.shape[1]
-    chances = np.append(np.ones(width - 1), q - width + 1) / q  # the last is for all unused colours
-    adders = {}
-    for total in range(1, smaller.totals[-1] + 1):
-        below, rows = smaller.rows(0, total - 1), smaller.rows(total)
-        old = smaller.parts[below]
-        new = old + (total - smaller.totals[below])[:, None]
-        targets = smaller.find(smaller.keys[below, None] - CODES[old] + CODES[new]) - rows.start
-        adders[total] = sparse.csc_array(
-            (np.tile(chances, len(old)), targets.ravel(), np.arange(0, old.size + 1, width)),
-            shape=(rows.stop - rows.start, len(old)),
-        )
-    return adders
+def _topped_up(smaller: Partitions, total: int) -> np.ndarray:
+    """Entry [row, j]: which state of this total a smaller one becomes when its part j grows."""
+    below = smaller.rows(0, total - 1)
+    old = smaller.parts[below]
+    new = old + (total - smaller.totals[below])[:, None]
+    keys = smaller.keys[below, None] - CODES[old] + CODES[new]
+    return Partitions([total], old.shape[1]).find(keys).astype(np.int32)
+
+
+def _scatter(chances: np.ndarray, targets: np.ndarray, rows: slice) -> sparse.csc_array:
+    """The matrix that sends each source to its row of targets, with its row of chances."""
+    starts = np.arange(0, targets.size + 1, targets.shape[1], dtype=np.int32)
+    shape = (rows.stop - rows.start, len(targets))
+    return sparse.csc_array((chances.ravel(), targets.ravel(), starts), shape=shape)
 
 
 def glauber_matrix(

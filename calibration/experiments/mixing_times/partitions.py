@@ -30,6 +30,7 @@ class Partitions:
         self.keys = CODES[self.parts].sum(axis=1)
         self._order = np.argsort(self.keys)
         self._sorted_keys = self.keys[self._order]
+        self._firsts = np.searchsorted(self.totals, np.arange(self.totals[-1] + 2)).tolist()
 
     def __len__(self) -> int:
         return len(self.parts)
@@ -40,7 +41,7 @@ class Partitions:
 
     def rows(self, low: int, high: int | None = None) -> slice:
         """The rows with totals from low to high, or with the total `low`."""
-        return slice(*np.searchsorted(self.totals, [low, (low if high is None else high) + 1]))
+        return slice(self._firsts[low], self._firsts[(low if high is None else high) + 1])
 
     @property
     def lengths(self) -> np.ndarray:
