@@ -6,6 +6,8 @@ import typer
 
 from calibration.cli.constants import constants
 from calibration.cli.mixing import mixing
+from calibration.cli.simulate import simulate
+from calibration.cli.verify import verify
 
 app = typer.Typer(
     help="Mean-field Potts dynamics near the saddle: constants, exact simulation and checks.",
@@ -14,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (constants, mixing):
+for command in (constants, simulate, verify, mixing):
     app.command()(command)
 
 

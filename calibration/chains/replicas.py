@@ -1,0 +1,103 @@
+"""Seeded replicas of any work, with the same result on any number of threads or machines."""
+
+import os
+import secrets
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+import numpy as np
+
+from calibration.progress import CURRENT, Monitor, checkpoint, wait_for
+from surrogate.checks import require, whole_number
+
+Outcome = TypeVar("Outcome")
+Seed = int | np.random.Generator | None
+
+SEED_BITS = 53  # a seed that we draw survives JSON
+
+
+def seed_of(rng: Seed) -> int:
+    """The integer that reproduces an experiment: given, drawn from a generator, or fresh.
+
+    >>> seed_of(7)
+    7
+    """
+    if rng is None:
+        return secrets.randbits(SEED_BITS)
+    if isinstance(rng, np.random.Generator):
+        return int(rng.integers(2**SEED_BITS))
+    return whole_number("rng (the seed)", rng)
+
+
+def replicate(
+    work: Callable[[Any, np.random.Generator], Outcome],
+    items: int | Sequence[Any],
+    *,
+    rng: Seed = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    label: str = "runs",
+) -> list[Outcome]:
+    """`work(item, generator)` for each item, or for each index below a count.
+
+    It runs on `workers` threads (default: one for each core), or on `executor`, for which `work`
+    must be picklable. Long work should call `calibration.progress.checkpoint` now and then.
+
+    >>> def roll(index, rng):
+    ...     return int(rng.integers(1, 7))
+    >>> replicate(roll, 5, rng=1, workers=1) == replicate(roll, 5, rng=1, workers=3)
+    True
+    """
+    items = items if isinstance(items, Sequence) else range(items)
+    seed = seed_of(rng)
+    threads = whole_number("workers", os.cpu_count() if workers is None else workers, 1, 4096)
+    require(
+        executor is None or callable(getattr(executor, "submit", None)),
+        f"executor must be a concurrent.futures.Executor, not {executor!r}",
+    )
+    # Blocks share a generator, so their size must depend on nothing but the number of items.
+    size = min(max(len(items) // 64, 1), 256)
+    monitors = {first: Monitor() for first in range(0, len(items), size)}
+    futures = {}
+
+    def done() -> float:
+        return sum(
+            size if futures[first].done() else monitor.items_done + monitor.fraction_of_item
+            for first, monitor in monitors.items()
+        )
+
+    with ThreadPoolExecutor(threads) if executor is None else nullcontext(executor) as pool:
+        try:
+            for first, monitor in monitors.items():
+                block = items[first : first + size]
+                futures[first] = pool.submit(run_block, work, block, seed, first, monitor)
+            wait_for(list(futures.values()), done, len(items), label)
+        except BaseException:
+            for monitor in monitors.values():
+                monitor.cancelled = True
+            for future in futures.values():
+                future.cancel()
+            raise
+    return [outcome for future in futures.values() for outcome in future.result()]
+
+
+def run_block(
+    work: Callable[[Any, np.random.Generator], Outcome],
+    items: Sequence[Any],
+    seed: int,
+    first: int,
+    monitor: Monitor,
+) -> list[Outcome]:
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(first,)))
+    outcomes = []
+    token = CURRENT.set(monitor)
+    try:
+        for item in items:
+            checkpoint(0.0)
+            outcomes.append(work(item, rng))
+            monitor.items_done += 1
+    finally:
+        CURRENT.reset(token)
+    return outcomes

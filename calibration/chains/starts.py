@@ -1,0 +1,70 @@
+"""First states: component histograms and colour counts."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.random_graphs.histograms import Histogram
+from calibration.random_graphs.sampler import component_sizes
+from calibration.random_graphs.streams import new_stream
+from surrogate.checks import choice, real_number
+
+Counts = NDArray[np.int64]
+
+
+def graph_start(value: Any, n: int, rng: np.random.Generator) -> Histogram:
+    """G(n, value/n), a named graph, or a given histogram.
+
+    >>> graph_start({4: 2, 1: 2}, 10, np.random.default_rng(1)).tolist()
+    [[1, 2], [4, 2]]
+    """
+    if isinstance(value, str):
+        named = {"empty": [[1, n]], "monochrome": [[n, 1]]}
+        return np.array(named[choice("start", value, named)])
+    if not isinstance(value, Mapping | list | tuple) and np.ndim(value) == 0:
+        return component_sizes(n, real_number("start (λ₀)", value, 0, n) / n, new_stream(rng))
+    wanted = f"λ₀, a name, or rows (size, count) of components that cover n = {n} vertices"
+    rows = whole_numbers(list(value.items()) if isinstance(value, Mapping) else value, n, wanted)
+    if rows.shape[1:] != (2,) or 0 in rows[:, 0] or rows.prod(axis=1, dtype=float).sum() != n:
+        raise not_a_start(value, wanted)
+    rows = rows[rows[:, 1] > 0]
+    sizes, places = np.unique(rows[:, 0], return_inverse=True)
+    return np.column_stack([sizes, np.bincount(places, rows[:, 1]).astype(np.int64)])
+
+
+def spin_start(value: Any, q: int, n: int, rng: np.random.Generator) -> Counts:
+    """The product measure that gives colour 0 probability `value`, a named state, or given counts.
+
+    >>> spin_start("balanced", 3, 10, np.random.default_rng(1)).tolist()
+    [4, 3, 3]
+    """
+    if isinstance(value, str):
+        named = {"empty": 1 / q, "monochrome": 1.0, "balanced": None}
+        value = named[choice("start", value, named)]
+        if value is None:
+            return (n + np.arange(q)[::-1]) // q
+    if not isinstance(value, Mapping | list | tuple) and np.ndim(value) == 0:
+        share = real_number("start (m₀)", value, 0, 1)
+        return rng.multinomial(n, [share] + [(1 - share) / (q - 1)] * (q - 1))
+    wanted = f"m₀, a name, or q = {q} colour counts that sum to n = {n}"
+    counts = whole_numbers(value, n, wanted)
+    if counts.shape != (q,) or counts.sum() != n:
+        raise not_a_start(value, wanted)
+    return counts
+
+
+def whole_numbers(value: Any, n: int, wanted: str) -> NDArray[np.int64]:
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise not_a_start(value, wanted) from None
+    if not np.all((array >= 0) & (array <= n) & (array == np.floor(array))):
+        raise not_a_start(value, wanted)
+    return array.astype(np.int64, order="C")
+
+
+def not_a_start(value: Any, wanted: str) -> ValueError:
+    return ValueError(f"start must be {wanted} (or a PerRun of such), not {reprlib.repr(value)}")

@@ -1,0 +1,125 @@
+"""potts-surrogate simulate"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from json import JSONDecodeError, loads
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import calibration
+from calibration.chains.replicas import seed_of
+from calibration.cli import options
+from calibration.cli.output import report
+from calibration.cli.scheduler import Scheduler, executor_at
+from calibration.cli.sizes import by_size
+
+if TYPE_CHECKING:
+    from calibration.experiments.simulation import Simulation
+
+START_HELP = "lambda_0 or m_0; monochrome, empty or balanced; or a state, such as [50,30,20]."
+RECORD_HELP = "largest, second_largest, r2, r3, isolated, giant_activated or colour_counts. Repeat."
+
+
+def simulate(
+    q: options.Q,
+    n: options.Sizes,
+    start: Annotated[str, typer.Option(help=START_HELP)],
+    steps: Annotated[float, typer.Option(help="For Glauber, sweeps of n updates.")],
+    dynamics: options.DynamicsName = "cm",
+    every: Annotated[float, typer.Option(help="The time between records.")] = 1,
+    window: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="Stop outside these, in vertices; inf is allowed."),
+    ] = None,
+    record: Annotated[list[str] | None, typer.Option(help=RECORD_HELP)] = None,
+    runs: options.Runs = 1,
+    beta: options.Beta = "c",
+    beta_offset: options.BetaOffset = 0.0,
+    start_from: options.StartFrom = None,
+    convention: options.Convention = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    scheduler: Scheduler = None,
+    json: options.Json = False,
+    csv: options.Csv = False,
+    plot: options.Plot = None,
+) -> None:
+    """Run the full chain exactly, and print its largest component or colour count over time."""
+    seed = seed_of(seed)
+    with executor_at(scheduler) as executor:
+        found = [
+            calibration.simulate(
+                dynamics,
+                q=q,
+                n=size,
+                start=_parsed(start),
+                steps=steps,
+                runs=runs,
+                every=every,
+                beta=beta,
+                beta_offset=beta_offset,
+                convention=convention,
+                start_from=start_from,
+                window=window,
+                record=record or (),
+                rng=seed,
+                workers=workers,
+                executor=executor,
+            )
+            for size in n
+        ]
+    parameters, results = by_size(found, beta=beta, beta_offset=beta_offset, start=_parsed(start))
+    rows = _every_run if csv else _overview
+    report(
+        parameters,
+        results,
+        _exits(found) if window else None,
+        json=json,
+        csv=csv,
+        plot=plot,
+        draw=lambda ax: [result.plot(ax) for result in found],
+        table=None if json else [row for result in found for row in rows(result)],
+        digits=13,
+    )
+
+
+def _parsed(start: str) -> Any:
+    try:
+        return float(start)
+    except ValueError:
+        try:
+            return loads(start)
+        except JSONDecodeError:
+            return start
+
+
+def _records(result: Simulation) -> dict[str, Any]:
+    return {"order_parameter": result.order_parameter, **result.recorded}
+
+
+def _every_run(result: Simulation) -> Iterator[dict[str, Any]]:
+    for run in range(len(result.side)):
+        for i, time in enumerate(result.times):
+            values = {name: array[run, i] for name, array in _records(result).items()}
+            yield {"n": result.setting.n, "run": run, "time": time, **values}
+
+
+def _overview(result: Simulation) -> Iterator[dict[str, Any]]:
+    """One run in full, or the spread of several."""
+    if len(result.side) == 1:
+        yield from _every_run(result)
+        return
+    for i, time in enumerate(result.times):
+        order = result.order_parameter[:, i]
+        means = {f"mean_{k}": v[:, i].mean(axis=0).round(3) for k, v in _records(result).items()}
+        yield {"n": result.setting.n, "time": time, "min": order.min(), "max": order.max(), **means}
+
+
+def _exits(found: list[Simulation]) -> dict[str, Any]:
+    sides = {"below": -1, "above": 1, "undecided": 0}
+    return {
+        f"n = {result.setting.n}": {name: (result.side == s).sum() for name, s in sides.items()}
+        for result in found
+    }

@@ -1,0 +1,101 @@
+"""Running a chain until it is clear which phase it has fallen into."""
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import betaincinv
+
+from calibration.chains.protocol import Window
+from calibration.chains.replicas import Seed
+from calibration.chains.runs import Runs, run_chain
+from calibration.setting import Setting
+from surrogate.checks import whole_number
+
+MAX_STEPS = 100_000
+LOW_BARRIER = 5.0  # n·ΔΨ₁ under which runs keep crossing between the phases
+SETTLED_DROP = 25.0  # of the free energy below the saddle: a return has odds of about e⁻²⁵
+FARTHEST = 0.75  # of the way from the saddle to a phase
+
+
+@dataclass(frozen=True)
+class Split:
+    """How runs ended. The undecided count in the total, and widen the interval upwards."""
+
+    runs: Runs
+
+    @property
+    def ordered(self) -> int:
+        return int(np.sum(self.runs.side > 0))
+
+    @property
+    def disordered(self) -> int:
+        return int(np.sum(self.runs.side < 0))
+
+    @property
+    def undecided(self) -> int:
+        return self.runs.undecided
+
+    @property
+    def ordered_fraction(self) -> float:
+        return self.ordered / len(self.runs.side)
+
+    @property
+    def standard_error(self) -> float:
+        """With half a run added to each side, so that a one-sided sample does not give zero."""
+        total = len(self.runs.side)
+        p = (self.ordered + 0.5) / (total + 1)
+        return math.sqrt(p * (1 - p) / total)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Clopper and Pearson's 95% interval, whichever way the undecided would have gone."""
+        total = len(self.runs.side)
+        low, rest = (
+            float(betaincinv(count, total - count + 1, 0.025)) if count else 0.0
+            for count in (self.ordered, self.disordered)
+        )
+        return low, 1 - rest
+
+
+def settled_window(setting: Setting) -> Window:
+    """Where the free energy has dropped by about SETTLED_DROP on each side of the saddle.
+
+    A barrier B that is cubic in the fraction f of the way to its phase drops by 3Bf² at first.
+    """
+    phases = setting.phases
+    with np.errstate(divide="ignore"):
+        fractions = np.minimum(np.sqrt(SETTLED_DROP / 3 / np.array(setting.barriers)), FARTHEST)
+    ends = phases.saddle + fractions * (
+        np.array([phases.disordered, phases.ordered]) - phases.saddle
+    )
+    low, high = (setting.n * ends).tolist()
+    return low, high
+
+
+def settle(
+    setting: Setting,
+    start: Any,
+    *,
+    runs: int | None = None,
+    max_steps: float = MAX_STEPS,
+    rng: Seed = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+) -> Split:
+    """Run from `start` until each run has left `settled_window`, or made `max_steps` steps."""
+    return Split(
+        run_chain(
+            setting.chain,
+            start,
+            whole_number("max_steps", max_steps),
+            runs=runs,
+            every=None,
+            window=settled_window(setting),
+            rng=rng,
+            workers=workers,
+            executor=executor,
+        )
+    )

@@ -1,0 +1,45 @@
+"""Runs of a full chain, and how they split between the phases."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from calibration.plots.axes import THEORY, labelled_axes
+
+MOST_PATHS = 200
+
+
+def plot_runs(
+    times: NDArray, shares: NDArray, levels: Mapping[str, float], unit: str, ax: Axes | None
+) -> Axes:
+    """`shares` has a row for each run, and `levels` are named heights from the theory."""
+    ax = labelled_axes(ax, f"time ({unit})", "order parameter / n")
+    shown = shares[:MOST_PATHS]
+    ax.plot(times, shown.T, color="C0", linewidth=0.8, alpha=max(len(shown) ** -0.3, 0.2))
+    for name, level in levels.items():
+        ax.axhline(level, **THEORY)
+        ax.annotate(name, (1.01, level), xycoords=("axes fraction", "data"), va="center")
+    if len(shown) < len(shares):
+        ax.set_title(f"the first {len(shown)} of {len(shares)} runs", fontsize="medium")
+    return ax
+
+
+def plot_split(
+    measured: tuple[float, float, tuple[float, float]],
+    label: str,
+    curve: tuple[NDArray, NDArray],
+    expected: float,
+    ax: Axes | None,
+) -> Axes:
+    """`measured` is (offset, fraction, interval). Further calls on the same axes add a point."""
+    ax = labelled_axes(ax, "offset c", "fraction of runs that end ordered")
+    first = not ax.containers
+    ax.plot(*curve, color="black", linewidth=1.0, label="surrogate" if first else None)
+    ax.axhline(expected, **THEORY, label="1 − ξ" if first else None)
+    offset, fraction, interval = measured
+    errors = np.abs(np.array(interval) - fraction)[:, None]
+    ax.errorbar(offset, fraction, errors, fmt="o", markersize=4, capsize=3, label=f"{label} (95%)")
+    ax.legend()
+    return ax

@@ -1,0 +1,71 @@
+"""Progress and interruption of work that runs in other threads."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, wait
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+QUIET_SECONDS = 0.5
+LONG_WAIT_SECONDS = 300
+
+
+@dataclass
+class Monitor:
+    """Shared by a task and the thread that waits for it. In another process it is an inert copy."""
+
+    items_done: int = 0
+    fraction_of_item: float = 0.0
+    cancelled: bool = False
+
+
+CURRENT: ContextVar[Monitor] = ContextVar("monitor")
+
+
+def checkpoint(fraction_done: float) -> None:
+    """Report how far the current run has come, and end it here if the user has interrupted.
+
+    >>> checkpoint(0.5)  # outside `replicate` it does nothing
+    """
+    monitor = CURRENT.get(Monitor())
+    monitor.fraction_of_item = fraction_done
+    if monitor.cancelled:
+        raise CancelledError
+
+
+def wait_for(
+    futures: Sequence[Future[Any]], done: Callable[[], float], total: int, label: str
+) -> None:
+    """Wait until all have finished, or one has failed. A long wait shows the time left."""
+
+    def finished() -> bool:
+        over, pending = wait(futures, QUIET_SECONDS, FIRST_EXCEPTION)
+        for future in over:
+            future.result()
+        return not pending
+
+    if finished():
+        return
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    visible = console.is_terminal or console.is_jupyter
+    started, announced = time.monotonic(), visible
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    with progress.Progress(
+        *columns, console=console, transient=True, disable=not visible, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(label, total=total)
+        while not finished():
+            if done() > 0:  # the time spent compiling says nothing about the rest
+                bar.update(task, completed=done())
+            left = bar.tasks[task].time_remaining or 0
+            if not announced and left > LONG_WAIT_SECONDS and time.monotonic() - started > 5:
+                announced = True
+                logging.getLogger(__name__).warning(
+                    "%s: about %s left at this rate", label, timedelta(seconds=min(left, 1e13))
+                )

@@ -1,0 +1,72 @@
+"""Random bits for compiled code.
+
+A stream is the state of NumPy's SFC64 generator, held in a plain array. A `Generator` would cost
+microseconds to pass into each compiled call, and an indirect call for each draw.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.random_graphs.compilation import jit
+
+Stream = NDArray[np.uint64]
+
+# 256 layers of equal area cover e^(−x). The lowest includes the tail, beyond TAIL.
+TAIL = 7.69711747013104972
+AREA = (TAIL + 1) * math.exp(-TAIL)
+WIDTHS = np.array([TAIL + 1, TAIL] + [0.0] * 255)
+for above in range(2, 256):
+    WIDTHS[above] = -math.log(math.exp(-WIDTHS[above - 1]) + AREA / WIDTHS[above - 1])
+HEIGHTS = np.exp(-WIDTHS)
+
+
+def new_stream(rng: np.random.Generator) -> Stream:
+    """A stream seeded from `rng`.
+
+    >>> 0 <= uniform(new_stream(np.random.default_rng(1))) < 1
+    True
+    """
+    return stirred(rng.bit_generator.random_raw(4))
+
+
+@jit
+def word(stream: Stream) -> np.uint64:
+    """64 random bits."""
+    a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
+    bits = a + b + counter
+    stream[0] = b ^ (b >> np.uint64(11))
+    stream[1] = c + (c << np.uint64(3))
+    stream[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
+    stream[3] = counter + np.uint64(1)
+    return bits
+
+
+@jit
+def stirred(stream: Stream) -> Stream:
+    for _ in range(12):  # as NumPy does; some generators give seeds of only 32 bits
+        word(stream)
+    return stream
+
+
+@jit
+def uniform(stream: Stream) -> float:
+    """Uniform on [0, 1)."""
+    return np.int64(word(stream) >> np.uint64(11)) * 2.0**-53
+
+
+@jit
+def exponential(stream: Stream) -> float:
+    """Exponential with mean 1, by Marsaglia and Tsang's ziggurat: mostly one word, no logarithm."""
+    shift = 0.0
+    while True:
+        bits = word(stream)
+        layer = np.int64(bits & np.uint64(255))
+        x = np.int64(bits >> np.uint64(11)) * 2.0**-53 * WIDTHS[layer]
+        if x < WIDTHS[layer + 1]:
+            return shift + x
+        if layer == 0:  # the tail is the whole law again, shifted
+            shift += WIDTHS[1]
+        elif HEIGHTS[layer] + uniform(stream) * AREA / WIDTHS[layer] < math.exp(-x):
+            return shift + x
