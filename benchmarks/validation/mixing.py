@@ -41,20 +41,20 @@ def relaxation() -> None:
 
 def logarithmic() -> None:
     for q in (3, 5):
-        passage("sw", q, "s", [1e4, 1e6, 1e8, 1e10], 200)
+        passage("sw", q, "s", [1e4, 1e6, 1e8], 200)
         passage("sw", q, 1.1 * q, [1e4, 1e6, 1e8, 1e10, 1e12], 1000)
 
 
 def ising() -> None:
-    passage("sw", 2, 2.0, [1e5, 1e7, 1e9], 500)
+    passage("sw", 2, 2.0, [1e4, 1e5, 1e6, 1e7], 500)
 
 
 def uniform() -> None:
-    passage("glauber", 3, 4.0, [1e4, 1e5, 1e6, 1e7], 200)
+    passage("glauber", 3, 4.0, [1e4, 1e5, 1e6], 200)
 
 
 def starts() -> None:
-    ladders = {"sw": [1e4, 1e6, 1e8, 1e10], "cm": [1e4, 1e6, 1e8, 1e10], "glauber": [1e4, 1e5, 1e6]}
+    ladders = {"sw": [1e4, 1e6, 1e8, 1e10], "cm": [1e4, 1e6, 1e8, 1e10], "glauber": [1e3, 1e4, 1e5]}
     for dynamics, sizes in ladders.items():
         options = {"q": 5, "runs": 500 if dynamics == "glauber" else 1000, "rng": 1, "workers": 1}
         for n, printed in [*((n, False) for n in sizes), (sizes[-2], True)]:

@@ -105,14 +105,14 @@ def uniform_escape_times(q: int, beta: float, n: float, share: float) -> np.ndar
     from scipy.special import ndtri
     from scipy.stats.qmc import Sobol
 
-    q, n = whole_number("q", q, 2, MOST_COLOURS), real_number("n", n, 1, 1e16)
+    q, n = whole_number("q", q, 2, MOST_COLOURS), real_number("n", n, 1, 1e14)
     beta = real_number("beta", beta, q * (1 + n ** (-1 / 3)))
     share = real_number("share", share, 1 / q, fixed_points(q, beta)[-1].m - 1e-9, strict=True)
     noise = ndtri(Sobol(q, rng=0).random(1024 if q <= 16 else 128))
     noise -= noise.mean(axis=1, keepdims=True)
     shares = np.maximum(1 / q + noise * math.sqrt(beta / (beta - q) / q / n), 0)
     shares /= shares.sum(axis=1, keepdims=True)
-    times, grid = np.zeros(len(shares)), np.linspace(0, 10, 101)
+    times, grid = np.zeros(len(shares)), np.linspace(0, max(10, q / (beta - q)), 101)
     waiting = np.flatnonzero(shares.max(axis=1) < share)
     while len(waiting):
         path = simplex_flow(shares[waiting], beta, grid)

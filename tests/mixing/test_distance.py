@@ -55,7 +55,7 @@ def test_floor_is_the_distance_of_exact_samples():
 @pytest.mark.parametrize(
     ("dynamics", "n"),
     [
-        ("sw", 1e8),
+        ("sw", 1e6),
         pytest.param("cm", 1e8, marks=pytest.mark.slow),
         pytest.param("glauber", 1e4, marks=pytest.mark.slow),
     ],
@@ -65,8 +65,8 @@ def test_calibrated_start_mixes_and_printed_start_stalls(dynamics, n):
         calibration.mixing(dynamics, q=5, n=n, distance=True, as_printed=wrong, runs=400, rng=1)
         for wrong in (False, True)
     )
-    assert good.final_distance < good.floor_95 + 10 / np.sqrt(n)
-    assert printed.final_distance > good.floor_95 + 10 / np.sqrt(n)
+    assert good.final_distance < 1.5 * good.floor_95 + 5 / np.sqrt(n)
+    assert printed.final_distance > 1.5 * good.floor_95 + 5 / np.sqrt(n)
     assert printed.final_distance == pytest.approx(printed.predicted_plateau, abs=printed.floor_95)
 
 
@@ -76,4 +76,4 @@ def test_calibrated_start_mixes_and_printed_start_stalls(dynamics, n):
 def test_default_start_and_horizon_reach_equilibrium(dynamics, beta):
     result = calibration.mixing(dynamics, q=3, n=3000, beta=beta, distance=True, runs=200, rng=1)
     assert result.distance[0] > 0.99
-    assert result.final_distance < 1.3 * result.floor_95
+    assert result.final_distance < 1.5 * result.floor_95

@@ -137,3 +137,17 @@ def test_result_does_not_depend_on_workers():
         calibration.mixing("cm", q=3, n=[50, 80], runs=20, rng=5, workers=w).times for w in (1, 2)
     )
     np.testing.assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize("dynamics", ["cm", "sw", "glauber"])
+@pytest.mark.parametrize("beta", [0, "u", "c", "s", 6])
+def test_a_small_chain_always_arrives(dynamics, beta):
+    """Near q = 2 the saddle lies within the disordered phase's own fluctuations."""
+    q = 2.1 if dynamics == "cm" else 3
+    if (dynamics, beta) == ("cm", "s"):
+        with pytest.raises(ValueError, match="already looks like the ordered phase"):
+            calibration.mixing(dynamics, q=q, n=50, beta=beta)
+    else:
+        times = calibration.mixing(dynamics, q=q, n=50, beta=beta, runs=20, rng=1).times
+        assert np.all(times < 1000)
+        assert times.mean() > 0.5

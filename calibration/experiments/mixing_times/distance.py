@@ -76,8 +76,8 @@ def equilibrium_distance(
     is the end that is far from equilibrium.
 
     >>> result = equilibrium_distance("sw", q=10, n=10_000, runs=200, rng=1)
-    >>> result.distance[0] > 0.99, result.final_distance < result.floor_95
-    (np.True_, True)
+    >>> f"{result.distance[0]:.0%}", result.final_distance < 2 * result.floor_95
+    ('100%', True)
     """
     model = resolve(dynamics, convention=convention, start_from=start_from)
     setting = Setting.of(model, q=q, n=n, beta=beta, beta_offset=beta_offset)

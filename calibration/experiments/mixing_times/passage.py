@@ -77,9 +77,9 @@ def passage_times(
 
     `n` is a size or a list of them. `start` is "monochrome" up to β_c and "empty" above it.
 
-    >>> result = passage_times("sw", q=3, n=[1e4, 1e8], beta=2.0, runs=20, rng=1)
+    >>> result = passage_times("sw", q=3, n=[1e6, 1e9], beta=2.0, runs=20, rng=1)
     >>> result.mean_time, result.predicted_time, result.growth.law
-    (array([6., 6.]), array([6., 6.]), 'bounded')
+    (array([5., 5.]), array([5., 5.]), 'bounded')
     """
     sizes = np.ravel(np.array(n, dtype=object)).tolist()
     require(len(sizes) > 0, "n must hold at least one size")

@@ -16,8 +16,6 @@ from surrogate.landscape.simplex import uniform_escape_times
 from surrogate.landscape.stability import FixedPoint
 from surrogate.spinodal import bottleneck
 
-ARRIVAL = 2.0  # a run has arrived once it is within this many √n vertices of a phase
-
 
 class Growth(NamedTuple):
     """The slope of T in ln n (bounded, logarithmic), ln T in ln n (power) or in n (exponential)."""
@@ -117,9 +115,8 @@ def slow_passage(setting: Setting, beta: float, start: str | None = None) -> Pas
     start = choice("start", start or default, ["monochrome", "empty"][: 1 + ordered])
     rising = start == "empty"
     target = regime[-1] if rising or regime[0].stability == "unstable" else regime[0]
-    ising = q == setting.beta == 2
 
-    theta = _arrival(setting, regime, target, rising, ising)
+    theta = _arrival(setting, regime, target, rising)
     edge = n * (theta if setting.parameters["start_from"] == "graph" else activated_share(theta, q))
     window = (-math.inf, edge) if rising else (edge, math.inf)
     if at_spinodal:
@@ -130,7 +127,7 @@ def slow_passage(setting: Setting, beta: float, start: str | None = None) -> Pas
         growth, time = _escape(setting, regime, motion.rate(regime[1]), rising)
     elif rising:
         growth, time = motion.ascent(n, regime, theta)
-    elif ising:
+    elif q == setting.beta == 2:
         growth, time = Growth("power", motion.ising_exponent), math.nan
     else:
         # A giant has gone once it is down to n^(2/3); anything else arrives at √n.
@@ -141,20 +138,29 @@ def slow_passage(setting: Setting, beta: float, start: str | None = None) -> Pas
 
 
 def _arrival(
-    setting: Setting, points: tuple[FixedPoint, ...], target: FixedPoint, rising: bool, ising: bool
+    setting: Setting, points: tuple[FixedPoint, ...], target: FixedPoint, rising: bool
 ) -> float:
-    """The θ at which a run has reached the target. It is at least halfway there from the last
-    fixed point on the way, or from the start."""
-    q, n = setting.q, setting.n
-    if ising:
-        margin = n ** (-1 / 4)  # the size of the critical fluctuations
-    elif setting.parameters["start_from"] == "spins":
-        margin = ARRIVAL / math.sqrt(n) / (1 - 1 / q)
+    """The θ at which a run is within the target's equilibrium fluctuations."""
+    q, n, beta = setting.q, setting.n, setting.beta
+    graph, u = setting.parameters["start_from"] == "graph", 1 - 1 / q
+    no_giant = n ** (-1 / 3) if graph else 2 / math.sqrt(n)
+    if graph and target.theta == 0 and not q == beta == 2:
+        margin = no_giant
     else:
-        margin = ARRIVAL / math.sqrt(n) if target.theta else n ** (-1 / 3)
-    thetas = [*(point.theta for point in points), 1.0]
+        stiffness = -target.glauber_slope / max(target.m * (1 - target.m), 1e-300)  # −Ψ₁″
+        deviation = 1 / math.sqrt(n * min(max(stiffness, 1e-300), 1)) / u
+        margin = min(2 * deviation, n ** (-1 / 4))  # the second is the Ising critical scale
+    # A run must get at least halfway from the saddle, unless that lies among critical clusters.
+    critical = target.theta == 0 and (1 - beta / q) * n ** (1 / 3) < 1 / 2
+    thetas = [*(point.theta for point in (points[:1] if critical else points)), 1.0]
     last = thetas[points.index(target) + (-1 if rising else 1)]
-    return target.theta + float(np.clip((last - target.theta) / 2, -margin, margin))
+    theta = target.theta + float(np.clip((last - target.theta) / 2, -margin, margin))
+    require(
+        theta > no_giant / 2 if rising else n * u * (1 - theta) >= 1 / 2,
+        f"at n = {n:g} and beta = {beta:g} the start already looks like the {target.name} phase; "
+        "raise n",
+    )
+    return theta
 
 
 def _escape(
@@ -185,6 +191,6 @@ def _drift_dominates(setting: Setting) -> bool:
     """Whether β is outside the scaling window in which noise decides the time of a descent."""
     q, n, beta = setting.q, setting.n, setting.beta
     if q < 2.001 or beta >= q:
-        return q > 2.1 or abs(beta - q) * n ** (1 / 4) > 3
+        return q >= 3 or abs(beta - q) * n ** (1 / 3) > 3
     offset = (beta - surrogate.thresholds(q).beta_u) * n ** (2 / 3)
     return bottleneck(q, beta_offset=offset).delta < -2
