@@ -9,6 +9,11 @@ from .dynamics import Phases as Phases
 from .dynamics import SwendsenWang as SwendsenWang
 from .equilibrium.limit import disordered_weight as disordered_weight
 from .experiments.constant_table import constants as constants
+from .experiments.coupling.balance import check_minority_balance as check_minority_balance
+from .experiments.coupling.good_set import check_good_set as check_good_set
+from .experiments.coupling.ladder import couple as couple
+from .experiments.coupling.local_limits import check_local_limits as check_local_limits
+from .experiments.coupling.marginals import compare_marginals as compare_marginals
 from .experiments.finite_size.advice import advise as advise
 from .experiments.finite_size.equilibrium import equilibrium_start as equilibrium_start
 from .experiments.finite_size.equilibrium import weights as weights

@@ -1,0 +1,63 @@
+"""What the two marginal laws alone say about every coupling.
+
+If f is 1-Lipschitz in the sup norm and its values span at most R, every coupling has
+|E f(L) − E f(Z)| ≤ E sup|L − Z| and |E f(L) − E f(Z)| ≤ ε + R·P(sup|L − Z| > ε). The left side
+depends on the marginals only, so any pairs may estimate it, and coupled pairs do so far better.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+CONFIDENCE = 0.99
+MOST_TIMES = 20
+
+
+class LowerBound(NamedTuple):
+    """Every coupling has at least this mean sup error, at 99% confidence."""
+
+    mean_error: float = 0.0
+    span: float = np.inf  # R, of the test function that gave it
+
+    def exceedance(self, threshold: float) -> float:
+        """Every coupling exceeds the threshold with at least this probability."""
+        return max(0.0, self.mean_error - threshold) / self.span
+
+
+def bound_every_coupling(
+    chain: NDArray, surrogate: NDArray, window: tuple[float, float] = (-np.inf, np.inf)
+) -> LowerBound:
+    """Choose a test function on half of the pairs of paths, and measure it on the other half."""
+    half = len(chain) // 2
+    if half < 10:  # too few for Student's interval to be trusted
+        return LowerBound()
+    times = np.unique(np.linspace(0, chain.shape[1] - 1, MOST_TIMES).round().astype(int))
+    centre, spread = np.median(chain[:half, times], axis=0), chain[:half, times].std(axis=0)
+    span = 4 * spread
+    gaps = _tests(chain, times, centre, span, window) - _tests(
+        surrogate, times, centre, span, window
+    )
+    gaps = np.hstack([gaps, -gaps])
+    best = np.argmax(_least_mean(gaps[:half]))
+    least = float(_least_mean(gaps[half:, best]))
+    return LowerBound(least, float(span[best % len(times)])) if least > 0 else LowerBound()
+
+
+def _tests(
+    paths: NDArray, times: NDArray, centre: NDArray, span: NDArray, window: tuple[float, float]
+) -> NDArray:
+    """Test functions of the position, the spread and the last move at each time, in [0, span]."""
+    x = paths[:, times]
+    values = [x - centre + span / 2, abs(x - centre), abs(np.diff(x, prepend=x[:, :1])) / 2]
+    # A function that vanishes once its path has left the window ignores all that follows an exit.
+    margin = np.minimum(paths - window[0], window[1] - paths)
+    cap = np.minimum(span, np.minimum.accumulate(margin, axis=1)[:, times])
+    return np.hstack([np.minimum(value, cap).clip(0) for value in values])
+
+
+def _least_mean(samples: NDArray) -> NDArray:
+    runs = len(samples)
+    error = samples.std(axis=0, ddof=1) / np.sqrt(runs)
+    return samples.mean(axis=0) - stdtrit(runs - 1, CONFIDENCE) * error

@@ -1,0 +1,1 @@
+"""Weights, calibration, fits and advice at a given n."""

@@ -1,0 +1,139 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+import surrogate
+from calibration import disordered_weight, weights
+from calibration.equilibrium import laws
+from calibration.equilibrium.phase_weights import phase_weight
+from calibration.random_graphs.connectivity import log_connected
+from tests.finite_size.enumeration import STATES, graph_states, largest_part, three_colours
+
+MEASURES = [
+    ("potts", 3, "linear"),
+    ("potts", 5, "exponential"),
+    ("potts", 4, "self-counting"),
+    ("potts", 100, "exponential"),
+    ("random-cluster", 3, "exponential"),
+    ("random-cluster", 2.5, "linear"),
+]
+
+
+def dense(result):
+    return np.bincount(result.order_parameter, result.probability, result.parameters["n"] + 1)
+
+
+@pytest.mark.parametrize(("model", "q", "convention"), MEASURES)
+@pytest.mark.parametrize("n", [12, 24])
+def test_xi_n_equals_enumeration(model, q, convention, n):
+    beta = 2 * (q - 1) * math.log(q - 1) / (q - 2)
+    exact = largest_part(STATES[model](q, beta, n, convention), n)
+    saddle = n / 2 if model == "potts" else n * (q - 2) / (2 * (q - 1))  # often a whole number
+    found = weights(model, q=q, n=n, convention=convention)
+    assert found.method == "exact"
+    assert found.xi_n == pytest.approx(exact[np.arange(n + 1) < saddle].sum(), abs=1e-12)
+    np.testing.assert_allclose(dense(found), exact, rtol=0, atol=1e-12)
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from([*MEASURES, ("potts", 2, "self-counting"), ("random-cluster", 1, "linear")]),
+    st.integers(1, 14),
+    st.one_of(st.just(0.0), st.floats(1e-3, 30)),
+)
+def test_law_equals_enumeration_at_any_beta(measure, n, beta):
+    model, q, convention = measure
+    beta = beta % n if convention == "linear" else beta
+    exact = largest_part(STATES[model](q, beta, n, convention), n)
+    found = weights(model, q=q, n=n, beta=beta, convention=convention)
+    np.testing.assert_allclose(dense(found), exact, rtol=0, atol=1e-12)
+
+
+def test_random_cluster_law_equals_the_sum_over_all_graphs():
+    exact = largest_part(graph_states(2.5, 2.43, 5, "linear"), 5)
+    found = weights("random-cluster", q=2.5, n=5, beta=2.43)
+    np.testing.assert_allclose(dense(found), exact, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("beta", [1.0, 2.75, 2.7726, 2.95, 3.0, 5.0])
+def test_tails_and_the_lighter_phase_keep_their_digits(beta):
+    exact = three_colours(beta, 3000)
+    found = weights(q=3, n=3000, beta=beta)
+    np.testing.assert_allclose(np.log(found.probability), exact[found.order_parameter], atol=1e-9)
+    assert np.exp(np.delete(exact, found.order_parameter)).sum() < 1e-18
+    if found.xi_n is not None:
+        below, above = np.split(exact, [math.ceil(3000 * surrogate.saddle(3, beta).m_star)])
+        log_odds = np.logaddexp.reduce(above) - np.logaddexp.reduce(below)
+        assert found.ordered_log_odds == pytest.approx(log_odds, abs=1e-9)
+
+
+def test_two_colours_at_the_critical_point():
+    n, k = 200_000, np.arange(100_000, 200_001)
+    logs = binom.logpmf(k, n, 0.5) + 2 / n * (k - n / 2) ** 2 + math.log(2) * (k > n / 2)
+    exact = np.exp(logs - np.logaddexp.reduce(logs))
+    np.testing.assert_allclose(dense(weights(q=2, n=n, beta=2))[k], exact, rtol=0, atol=1e-12)
+
+
+def test_the_models_agree_once_the_barrier_is_high():
+    potts, cluster = (weights(m, q=5, n=30_000, convention="linear") for m in STATES)
+    assert potts.xi_n == pytest.approx(cluster.xi_n, abs=1e-9)
+
+
+def test_connectivity_tends_to_stepanovs_form():
+    k, x = 50_000, 1.5
+    stepanov = math.log(1 - x / math.expm1(x)) + k * math.log(-math.expm1(-x))
+    assert log_connected(k, -math.expm1(-x / k))[k] == pytest.approx(stepanov, abs=1e-3)
+
+
+@pytest.mark.parametrize(("model", "q", "convention"), [*MEASURES[:3], ("cm", 4.5, "linear")])
+@pytest.mark.parametrize("offset", [0, -4])
+def test_xi_n_tends_to_xi_as_one_over_n(model, q, convention, offset):
+    options = {"convention": convention, "beta_offset": offset}
+    xi = disordered_weight(q, **options)
+    coarse, fine = (weights(model, q=q, n=n, **options).xi_n - xi for n in (50_000, 100_000))
+    assert coarse == pytest.approx(2 * fine, rel=0.05)
+    assert weights(model, q=q, n=1e12, **options).xi_n == pytest.approx(xi, abs=2e-5 * -offset + 1e-9)
+
+
+@pytest.mark.parametrize(("q", "beta"), [(3, "c"), (3, 2.75), (3, 2.995), (10, "c"), (10, 6.0)])
+def test_extrapolation_is_within_its_error_estimate(q, beta, monkeypatch):
+    exact = weights(q=q, n=300_000, beta=beta, convention="linear")
+    monkeypatch.setitem(laws.LARGEST_EXACT, "potts", 100_000)
+    guess = phase_weight.__wrapped__("potts", q, exact.parameters["beta"], 300_000, "linear")
+    assert abs(guess.log_odds - exact.ordered_log_odds) < guess.error
+    assert beta != "c" or guess.error < 1e-5
+
+
+def test_extrapolation_is_labelled_and_admits_a_low_barrier():
+    found = weights("random-cluster", q=2.01, n=1e6)
+    assert (found.method, found.probability) == ("extrapolated", None)
+    assert found.xi_n_error > 0.2
+    with pytest.raises(ValueError, match="no law to plot"):
+        found.plot()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("q", "n"), [(3, 10**6), (10, 10**6), (1000, 10**6)])
+def test_the_largest_sizes_match_the_extrapolation(q, n):
+    exact, beyond = weights(q=q, n=n), weights(q=q, n=n + 1)
+    assert (exact.method, beyond.method) == ("exact", "extrapolated")
+    assert exact.ordered_log_odds == pytest.approx(beyond.ordered_log_odds, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"q": 2.5}, "whole q"),
+        ({"model": "ising"}, "model must be one of"),
+        ({"model": "random-cluster", "convention": "self-counting"}, "convention"),
+        ({"beta": 200, "convention": "linear"}, "below n"),
+        ({"n": 1e7, "beta": 1}, "need n <= 1e"),
+    ],
+)
+def test_refusals_name_the_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        weights(**{"q": 3, "n": 100} | arguments)
