@@ -4,10 +4,15 @@ import sys
 
 import typer
 
+from calibration.cli.advise import advise
+from calibration.cli.calibrate import calibrate
 from calibration.cli.constants import constants
+from calibration.cli.couple import couple
+from calibration.cli.fit import fit
 from calibration.cli.mixing import mixing
 from calibration.cli.simulate import simulate
 from calibration.cli.verify import verify
+from calibration.cli.weights import weights
 
 app = typer.Typer(
     help="Mean-field Potts dynamics near the saddle: constants, exact simulation and checks.",
@@ -16,13 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (constants, simulate, verify, mixing):
+for command in (constants, simulate, verify, couple, weights, calibrate, fit, advise, mixing):
     app.command()(command)
-
-
-@app.callback()
-def _group() -> None:
-    pass
 
 
 def main(arguments: list[str] | None = None) -> None:
