@@ -45,7 +45,7 @@ class Flow:
         slow = [p for p in fixed_points(q, slow_beta) if p.theta > 0 or not self.discrete]
         variance = drifts.sw_variance if self.discrete else drifts.glauber_variance
         variances = variance([p.m for p in slow], q, slow_beta) / (1 - 1 / q) ** 2
-        self.escape_noise = [p.theta for p in slow], np.clip(variances, 1 / n, n ** (1 / 3))
+        self._noise = [p.theta for p in slow], np.clip(variances, 1 / n, n ** (1 / 3))
 
         # Below θ_s, the next move of CM or SW leaves no giant.
         self.edge = (q / max(beta, 1) - 1) / (q - 1) if self.discrete else -math.inf
@@ -60,7 +60,7 @@ class Flow:
         return drifts.glauber_drift(m, self.q, self.beta) / (1 - 1 / self.q)
 
     def noise(self, theta: NDArray | float) -> NDArray:
-        return np.interp(theta, *self.escape_noise) / self.n
+        return np.interp(theta, *self._noise) / self.n
 
     def slope(self, theta: NDArray | float) -> NDArray:
         return np.interp(theta, self._grid, self._slope)
