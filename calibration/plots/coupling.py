@@ -91,7 +91,9 @@ def plot_variance(
 
 
 def plot_local_gaps(ax: Axes | None, n: NDArray, deviations: NDArray, gaps: NDArray) -> Axes:
-    ax = labelled_axes(ax, "standard deviations from the mean", "√n × (sd·P(X = k) − normal density)")
+    ax = labelled_axes(
+        ax, "standard deviations from the mean", "√n × (sd·P(X = k) − normal density)"
+    )
     for index, (size, (activation, giant)) in enumerate(zip(n, gaps, strict=True)):
         scale, colour = np.sqrt(size), f"C{index}"
         ax.plot(deviations, scale * activation, colour, label=f"activation, {_size(size)}")

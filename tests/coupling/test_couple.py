@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import calibration
 import surrogate
+from calibration.chains.chayes_machta import ChayesMachtaChain
 
 couple = partial(calibration.couple, rng=1, workers=1)
 LADDER = [1e6, 1e8, 1e10]
@@ -57,7 +58,8 @@ def test_rejection_bounds_every_coupling():
     result = couple("sw", q=3, n=LADDER, steps=3, surrogate=louder(surrogate.swendsen_wang(3)))
     assert result.mean_error[-1] / 10 < result.least_mean_error[-1] < result.mean_error[-1]
     assert result.least_exceedance[-1] > 0
-    assert "every coupling has a mean error of at least" in result.verdict
+    assert f"a mean error of at least {result.least_mean_error[-1]:.3g}" in result.verdict
+    assert "do not rule out" not in result.verdict
 
 
 def test_glauber_rate_holds_and_a_wrong_volatility_is_rejected():
@@ -84,6 +86,26 @@ def test_runs_far_from_the_saddle_are_not_held_against_the_theorem(options):
     result = couple("sw", runs=30, **options)
     assert result.holds is None
     assert "Left out" in result.verdict
+
+
+@pytest.mark.parametrize("short", [{"steps": 1e-4}, {"window": 0.01}])
+def test_a_handful_of_updates_is_not_held_against_the_rate(short):
+    result = couple("glauber", q=3, n=[1e3, 1e4, 1e5], runs=40, **short)
+    assert result.holds is None
+    assert "fewer than 500 updates" in result.verdict
+
+
+def test_a_chain_with_rules_of_its_own_is_not_coupled_as_its_parent():
+    class Frozen(ChayesMachtaChain):
+        def advance(self, state, stops, window, rng):
+            return state, stops[-1], np.full((len(stops), 7), state[-1, 0])
+
+    class Mine(calibration.ChayesMachta):
+        def chain(self, q, n, beta):
+            return Frozen(q, n, beta, "linear")
+
+    with pytest.raises(ValueError, match="compare_marginals"):
+        couple(Mine(), q=3, n=1e6)
 
 
 @settings(max_examples=25)
@@ -127,7 +149,9 @@ def test_runs_depend_on_the_seed_alone(dynamics):
         ({"n": 1}, "n must"),
         ({"beta": 2.0}, "beta"),
         ({"window": (3, -3)}, "window"),
+        ({"window": 30}, r"within \(-25, 25\)"),
         ({"steps": 2.5}, "steps"),
+        ({"steps": 20_000}, "fewer steps"),
         ({"runs": 1e8}, "GB"),
         ({"surrogate": surrogate.glauber(3)}, "Gaussian chain"),
         ({"surrogate": surrogate.chayes_machta(3), "as_printed": True}, "together"),
@@ -159,7 +183,9 @@ def test_command(cli, tmp_path):
 OPTIONS = "--dynamics -q -n --steps --window --offset --constant --beta --beta-offset --start-from"
 
 
-@pytest.mark.parametrize("option", [*OPTIONS.split(), "--convention", "--runs", "--seed", "--workers"])
+@pytest.mark.parametrize(
+    "option", [*OPTIONS.split(), "--convention", "--runs", "--seed", "--workers"]
+)
 @pytest.mark.parametrize("nonsense", ["nan", "inf", "-1e9", "x"])
 def test_command_survives_nonsense(cli, option, nonsense):
     outcome = cli(f"couple -q 3 -n 1000 --runs 2 {option}={nonsense}")
@@ -170,7 +196,8 @@ def test_command_survives_nonsense(cli, option, nonsense):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("dynamics", "q"), [("cm", 2.5), *((name, q) for name in ("cm", "sw", "glauber") for q in (3, 4, 10))]
+    ("dynamics", "q"),
+    [("cm", 2.5), *((name, q) for name in ("cm", "sw", "glauber") for q in (3, 4, 10))],
 )
 def test_scaled_error_does_not_grow_on_the_usual_ladder(dynamics, q):
     result = couple(dynamics, q=q)

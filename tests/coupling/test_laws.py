@@ -43,7 +43,13 @@ def test_activation_law_keeps_its_accuracy_at_huge_n(n):
 
 @pytest.mark.parametrize(
     ("m", "degree", "tolerance"),
-    [(200, 2.5, 1e-4), (1100, 1.39, 1e-3), (5000, 1.39, 1e-5), (7300, 1.2, 1e-3), (3000, 4.9, 1e-5)],
+    [
+        (200, 2.5, 1e-4),
+        (1100, 1.39, 1e-3),
+        (5000, 1.39, 1e-5),
+        (7300, 1.2, 1e-3),
+        (3000, 4.9, 1e-5),
+    ],
 )
 def test_giant_law_against_the_exact_count_of_components(m, degree, tolerance):
     p = degree / m
@@ -74,4 +80,6 @@ def test_scores_of_sampled_giants_are_standard_normal(m, degree):
 
 
 def test_graphs_without_a_clear_giant_have_no_law():
-    assert not GiantLaw([0, 10**6, 10**6, 500, 100], [0.1, 1e-6, 1.01e-6, 1.39 / 500, 0.05]).has_giant.any()
+    assert not GiantLaw(
+        [0, 10**6, 10**6, 500, 100], [0.1, 1e-6, 1.01e-6, 1.39 / 500, 0.05]
+    ).has_giant.any()

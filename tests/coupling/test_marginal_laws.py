@@ -72,7 +72,10 @@ def test_cluster_coupling_keeps_both_laws(dynamics, start_from, q, beta, n):
     alone = calibration.simulate(dynamics, start=setting.start_at(0.7), rng=2, workers=1, **common)
     coupled = np.rint(paths.chain * np.sqrt(n) + n * setting.phases.saddle)
     for view in (lambda x: x[:, -1], lambda x: np.diff(x)[:, -1]):
-        assert stats.ks_2samp(view(coupled), view(alone.order_parameter), method="asymp").pvalue > SMALL
+        assert (
+            stats.ks_2samp(view(coupled), view(alone.order_parameter), method="asymp").pvalue
+            > SMALL
+        )
 
 
 @pytest.mark.parametrize(("q", "n", "window"), [(3, 64, None), (10, 1024, None), (4, 400, 1.0)])
@@ -93,6 +96,20 @@ def test_glauber_surrogate_is_an_ornstein_uhlenbeck_process(q, n, window):
     assert_white(noise(paths.surrogate, 4))
     with pytest.raises(AssertionError):
         assert_white(noise(paths.chain, 1))
+
+
+def test_glauber_noise_stays_white_across_an_exit():
+    chain, rng = Setting.of("glauber", q=3, n=64).chain, np.random.default_rng(1)
+    runs = [glauber_noise(chain, 8, 1 / 8, 0.5, (28, 36), rng) for _ in range(8000)]
+
+    def excess_variance(kept):
+        noise = rng.normal(size=(len(runs), 9))
+        for row, run in zip(noise, runs, strict=True):
+            row[: kept(run)] = run.normals[: kept(run)]
+        return abs(noise.sum(axis=1).var() / 9 - 1) / np.sqrt(2 / len(runs))
+
+    assert excess_variance(lambda run: len(run.normals)) < 3
+    assert excess_variance(lambda run: len(run.order_parameter)) > 3  # cut at the exit
 
 
 def exact_glauber(n, beta, convention, share, time):
@@ -118,7 +135,7 @@ def exact_glauber(n, beta, convention, share, time):
 def test_glauber_chain_has_the_law_of_its_generator(convention, other):
     chain = Setting.of("glauber", q=3, n=6, beta=2.8, convention=convention).chain
     rng = np.random.default_rng(1)
-    runs = [glauber_noise(chain, 2, 1.0, 0.5, (-np.inf, np.inf), rng) for _ in range(1500)]
+    runs = [glauber_noise(chain, 2, 1.0, 0.5, (-np.inf, np.inf), rng) for _ in range(4000)]
     seen = np.bincount([run.order_parameter[-1] for run in runs])[2:]
 
     def p_value(name):
@@ -126,4 +143,3 @@ def test_glauber_chain_has_the_law_of_its_generator(convention, other):
 
     assert p_value(convention) > SMALL
     assert p_value(other) < 1e-6
-    assert_white(np.array([run.normals for run in runs]))

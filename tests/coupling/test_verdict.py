@@ -29,7 +29,13 @@ def test_rule_tells_rates_apart(scale, holds):
 
 @pytest.mark.parametrize(
     ("sizes", "runs"),
-    [([], 200), ([10**8], 200), ([10**5, 10**10], 200), ([10**5, 10**6, 2 * 10**6], 200), (SIZES, 29)],
+    [
+        ([], 200),
+        ([10**8], 200),
+        ([10**5, 10**10], 200),
+        ([10**5, 10**6, 2 * 10**6], 200),
+        (SIZES, 29),
+    ],
 )
 @pytest.mark.parametrize("exponent", [0, -0.5])
 def test_too_little_evidence_is_inconclusive(sizes, runs, exponent):

@@ -73,7 +73,9 @@ def process_to_test(setting: Setting, surrogate: Process | None, as_printed: AsP
     own = setting.surrogate
     if misprints(as_printed):
         require(surrogate is None, "surrogate and as_printed cannot be given together")
-        printed = resolve(setting.dynamics, as_printed=as_printed).surrogate(setting.q, setting.beta)
+        printed = resolve(setting.dynamics, as_printed=as_printed).surrogate(
+            setting.q, setting.beta
+        )
         require(
             printed != own,
             f"as_printed={as_printed!r} leaves this surrogate as it is: "
@@ -91,6 +93,17 @@ def process_to_test(setting: Setting, surrogate: Process | None, as_printed: AsP
     if surrogate.start_law == StartLaw():  # none was given
         return dataclasses.replace(surrogate, start_law=own.start_law)
     return surrogate
+
+
+def require_between_phases(setting: Setting, window: Window) -> None:
+    """A chain that settles in a phase inside the window would hardly ever leave it."""
+    _, disordered, saddle, ordered, _ = setting.phases
+    low, high = np.sqrt(setting.n) * (np.array([disordered, ordered]) - saddle)
+    require(
+        low < window[0] and window[1] < high,
+        f"window must lie between the phases, within ({low:.4g}, {high:.4g}) at n = {setting.n:g}, "
+        f"unless steps is given; got {window}",
+    )
 
 
 def window_from(window: float | tuple[float, float] | None) -> Window:

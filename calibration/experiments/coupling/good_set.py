@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from calibration.experiments.coupling.arguments import Ladder, usual_horizon
 from calibration.experiments.coupling.summary import standard_error
 from calibration.results import Result
 from calibration.setting import Setting
+from surrogate.processes import LinearChain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,9 +82,9 @@ def check_good_set(
 
 def _measure(setting: Setting, runs: Runs) -> dict[str, Any]:
     n, q, recorded = setting.n, setting.q, runs.recorded
-    point, process = surrogate.saddle(q, setting.beta), setting.surrogate
-    expected = (process.variance_at(0.0, runs.times) - point.h2) / point.h1**2  # type: ignore[attr-defined]
-    variance, log = (1 - 1 / q) / q * recorded["r2"] / n, math.log(max(n, 2))
+    point, process = surrogate.saddle(q, setting.beta), cast(LinearChain, setting.surrogate)
+    expected = point.s_inf + (point.s_0 - point.s_inf) * process.decay**runs.times
+    variance, log = (1 - 1 / q) / q * recorded["r2"] / n, math.log(n)
     with np.errstate(divide="ignore"):
         needed = {
             "k_giant": abs(runs.order_parameter - point.theta_star * n) / (math.sqrt(n) * log),

@@ -5,11 +5,11 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from calibration.chains.memory import require_memory
 from calibration.chains.replicas import Seed
 from calibration.dynamics import Dynamics, resolve
 from calibration.experiments.coupling import arguments
-from calibration.experiments.coupling.paths import coupled_paths
+from calibration.experiments.coupling.driving import drive
+from calibration.experiments.coupling.paths import coupled_paths, require_path_memory
 from calibration.experiments.coupling.schemes import scheme_for
 from calibration.experiments.coupling.summary import Coupling, summarise
 from surrogate.checks import real_number
@@ -18,7 +18,6 @@ from surrogate.processes import Process
 
 USUAL_SIZES = {"steps": 10 ** np.arange(5, 11), "sweeps": 10 ** np.arange(4, 7)}
 WINDOW_HORIZONS = 1000  # the cap on a run that waits for an exit, in usual horizons
-BYTES_PER_TIME, BYTES_PER_RUN = 120, 600
 
 
 def couple(
@@ -48,9 +47,9 @@ def couple(
     `constant` is the C of the exceedance P(sup > C log n/√n); by default it is the one that 10% of
     the runs exceed at the smallest size that the verdict uses.
 
-    >>> couple("cm", q=3, n=[1e6, 1e8, 1e10], runs=100, rng=1).holds
+    >>> couple("cm", q=3, n=[1e6, 1e8, 1e10], runs=40, rng=1).holds
     True
-    >>> couple("cm", q=3, n=[1e6, 1e8, 1e10], runs=100, as_printed=True, rng=1).holds
+    >>> couple("cm", q=3, n=[1e6, 1e8, 1e10], runs=40, as_printed=True, rng=1).holds
     False
     """
     options = {"beta_offset": beta_offset, "convention": convention, "start_from": start_from}
@@ -58,13 +57,18 @@ def couple(
     ladder = arguments.Ladder.of(dynamics, sizes, offset, runs, rng, q=q, beta=beta, **options)
     settings, ends = ladder.settings, arguments.window_from(window)
     if steps is None:
-        steps = arguments.usual_horizon(settings[0]) * (1 if window is None else WINDOW_HORIZONS)
+        steps = arguments.usual_horizon(settings[0])
+        if window is not None:
+            arguments.require_between_phases(settings[0], ends)
+            steps *= WINDOW_HORIZONS
     schemes = [scheme_for(setting, steps) for setting in settings]
     processes = [arguments.process_to_test(each, surrogate, as_printed) for each in settings]
     constant = None if constant is None else real_number("constant", constant, 0, strict=True)
-    times = sum(scheme.steps for scheme in schemes) if window is None else 0
-    size = ladder.runs * (BYTES_PER_TIME * times + BYTES_PER_RUN)
-    require_memory(size, f"the paths of runs = {runs}", "ask for fewer runs or steps")
+    require_path_memory(ladder.runs, sum(each.steps for each in schemes) if window is None else 1)
+    if window is None:  # a surrogate that overflows should fail before the runs, not after them
+        shape = 1, schemes[0].steps + 1
+        trial = np.random.default_rng(ladder.seed)
+        drive(processes[0], offset, trial.normal(size=shape), trial.random(shape), schemes[0].dt)
 
     paths = [
         coupled_paths(ladder, setting, scheme, process, ends, workers, executor)

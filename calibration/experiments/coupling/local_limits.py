@@ -56,7 +56,7 @@ def check_local_limits(
 
     >>> check = check_local_limits("cm", q=3, n=[1e8, 1e10], rng=1)
     >>> (check.giant_error * check.n**0.5).round(1)
-    array([1.5, 1.5])
+    array([1.1, 1.1])
     """
     ladder = Ladder.of(dynamics, n, offset, 1, rng, q=q, beta=beta, convention=convention)
     ladder.require_start_from("graph", "the local limit laws")

@@ -87,7 +87,7 @@ def compare_marginals(
     times, distances, floors, bounds = [], [], [], []
     for setting, process in zip(ladder.settings, processes, strict=True):
         unit, generator = setting.chain.ticks_per_step, ladder.generator(setting)
-        every = math.ceil(real_number("steps", steps, 1 / unit) * unit / RECORDS) / unit
+        every = max(1, real_number("steps", steps, 1 / unit) * unit // RECORDS) / unit
         sample = ladder.run(setting, steps, every=every, workers=workers, executor=executor)
         chain = (sample.order_parameter - setting.phases.saddle * setting.n) / math.sqrt(setting.n)
         draw = partial(sample_at, process, ladder.offset, sample.times, generator)

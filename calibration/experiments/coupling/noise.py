@@ -15,8 +15,8 @@ class Noise(NamedTuple):
     """One run's order parameter, and independent standard variates that follow its moves."""
 
     order_parameter: NDArray  # at the times 0 … k, where k is the horizon or the exit
-    normals: NDArray  # k + 1: the start, then each step
-    uniforms: NDArray  # k: a lazy surrogate moves when this is below its move probability
+    normals: NDArray  # the start, then each step; fresh ones may continue them
+    uniforms: NDArray = np.empty(0)  # by step: a lazy surrogate moves if this is below its chance
     coupled: bool = True  # False if some normal had to be drawn apart from the chain
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.chains.memory import require_memory
 from calibration.chains.protocol import Window
 from calibration.chains.replicas import replicate
 from calibration.experiments.coupling.arguments import Ladder
@@ -24,6 +25,8 @@ from surrogate.processes import Process
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+BYTES_PER_TIME, BYTES_PER_RUN = 120, 600
 
 
 @dataclass(frozen=True)
@@ -82,10 +85,12 @@ def coupled_paths(
 
     lengths = np.array([len(noise.order_parameter) for noise in noises])
     shape = runs, lengths.max()
+    require_path_memory(*shape)
     chain, normals, uniforms = np.empty(shape), rng.standard_normal(shape), rng.random(shape)
     for run, (noise, length) in enumerate(zip(noises, lengths, strict=True)):
         chain[run, :length], chain[run, length:] = noise.order_parameter, noise.order_parameter[-1]
-        normals[run, :length], uniforms[run, 1:length] = noise.normals, noise.uniforms
+        normals[run, : len(noise.normals)] = noise.normals[: shape[1]]
+        uniforms[run, 1 : 1 + len(noise.uniforms)] = noise.uniforms
     times = scheme.dt * np.arange(shape[1])
     inside = (ends[0] < chain[:, -1]) & (chain[:, -1] < ends[1])
     intermediate = setting.dynamics.surrogate(setting.q, setting.beta, setting.n)
@@ -100,6 +105,11 @@ def coupled_paths(
         coupled=np.array([noise.coupled for noise in noises]),
         window=window,
     )
+
+
+def require_path_memory(runs: int, times: int) -> None:
+    size = runs * (BYTES_PER_TIME * times + BYTES_PER_RUN)
+    require_memory(size, f"the paths of runs = {runs}", "ask for fewer runs or steps")
 
 
 def _one_run(scheme: Scheme, start: float, ends: Window, _: int, rng: np.random.Generator) -> Noise:

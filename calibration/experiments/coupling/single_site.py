@@ -5,6 +5,7 @@ its own integrated rate. Each yields a Brownian motion. The diffusion that those
 clocks of its own, stays within O(log n) vertices of the chain; its noise is what is returned.
 """
 
+import cmath
 import math
 
 import numpy as np
@@ -56,18 +57,17 @@ def glauber_noise(
     levels = max(0, round(math.log2(n / (BLOCKS_PER_N * CELL))))
     gains, losses = (brownian_motion(arrivals[i], clocks[i], levels, rng) for i in range(2))
     position = n * start + math.sqrt(n * start * (1 - start)) * first
-    spare = rng.standard_normal((len(order_parameter) - 1, 2))
-    normals = _diffuse(position, gains, losses, spare, updates, n, len(counts), rule)
-    return Noise(order_parameter, np.append(first, normals), rng.random(len(normals)))
+    normals = _diffuse(position, gains, losses, steps, updates, n, len(counts), rule, stream)
+    return Noise(order_parameter, np.append(first, normals))
 
 
 @jit
-def _rates(counts: NDArray, weights: NDArray, own: float) -> tuple[float, float]:
+def _rates(counts: NDArray, weights: NDArray, total: float, own: float) -> tuple[float, float]:
     """n times the chances that an update adds to colour 0, and that it takes from it.
 
     `own` is the share of a colour's weight that the updated vertex takes away with it.
     """
-    total, gain = weights.sum(), 0.0
+    gain = 0.0
     for j in range(1, len(counts)):
         gain += counts[j] / (total - own * weights[j])
     return gain * weights[0], counts[0] * (total - weights[0]) / (total - own * weights[0])
@@ -91,19 +91,21 @@ def _run(
         if not window[0] < counts.max() < window[1]:
             return path[:step]
         weights, left = np.exp(coupling * (counts - counts.max())), updates
+        total = weights.sum()
         while True:
-            gain, loss = _rates(counts, weights, own)
+            gain, loss = _rates(counts, weights, total, own)
             wait = min(exponential(stream), left)
-            clocks[0] += wait * gain / n
-            clocks[1] += wait * loss / n
+            clocks[0] += wait * gain * (1 / n)
+            clocks[1] += wait * loss * (1 / n)
             if wait == left:
                 break
             left -= wait
             old = _pick(counts, uniform(stream) * n)
             weight = weights[old]
             weights[old] = weight * (1 - own)
-            new = _pick(weights, uniform(stream) * weights.sum())
+            new = _pick(weights, uniform(stream) * (total - own * weight))
             weights[old] = weight * shrink
+            total += weight * (shrink - 1) + weights[new] * (grow - 1)
             weights[new] *= grow
             counts[old] -= 1
             counts[new] += 1
@@ -127,29 +129,35 @@ def _diffuse(
     position: float,
     gains: NDArray,
     losses: NDArray,
-    spare: NDArray,
+    steps: int,
     updates: float,
     n: int,
     q: int,
     rule: tuple[float, float],
+    stream: NDArray,
 ) -> NDArray:
     """Solve the time-changed diffusion by Euler's method, and return its normalised noise.
 
     A step's clock advances are known at its start, so its noise is exactly Gaussian. Steps of
-    √n updates keep Euler's error in the clocks bounded.
+    √n updates keep Euler's error in the clocks bounded. It runs on after the chain's exit until
+    both motions are used up: the exit time knows a little of their future, so noise that was cut
+    there and continued afresh would not be Gaussian.
     """
-    (coupling, own), counts, normals = rule, np.empty(q), np.empty(len(spare))
+    (coupling, own), counts, normals = rule, np.empty(q), []
     gain_clock = loss_clock = gain_value = loss_value = 0.0
-    for step in range(len(spare)):
+    gains_end, losses_end = CELL * (len(gains) - 1), CELL * (len(losses) - 1)
+    while len(normals) < steps and (gain_clock < gains_end or loss_clock < losses_end):
         counts[0] = min(max(position, 0.5), n - 0.5)
         counts[1:] = (n - counts[0]) / (q - 1)
-        gain, loss = _rates(counts, np.exp(coupling * (counts - counts.max())), own)
+        weights = np.exp(coupling * (counts - counts.max()))
+        gain, loss = _rates(counts, weights, weights.sum(), own)
         gain, loss = gain * updates / n, loss * updates / n
-        next_gain = bridged(gains, gain_clock, gain_value, gain_clock + gain, spare[step, 0])
-        next_loss = bridged(losses, loss_clock, loss_value, loss_clock + loss, spare[step, 1])
+        spare = cmath.rect(math.sqrt(2 * exponential(stream)), 2 * math.pi * uniform(stream))
+        next_gain = bridged(gains, gain_clock, gain_value, gain_clock + gain, spare.real)
+        next_loss = bridged(losses, loss_clock, loss_value, loss_clock + loss, spare.imag)
         noise = (next_gain - gain_value) - (next_loss - loss_value)
-        normals[step] = noise / math.sqrt(gain + loss)
+        normals.append(noise / math.sqrt(gain + loss))
         position += gain - loss + noise
         gain_clock, gain_value = gain_clock + gain, next_gain
         loss_clock, loss_value = loss_clock + loss, next_loss
-    return normals
+    return np.array(normals)

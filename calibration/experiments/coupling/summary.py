@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 MOST_HORIZONS = 21
 MOST_UNCOUPLED = 0.05
+LEAST_UPDATES = 500  # in fewer, Glauber's error still grows as a power of their number
+WORDS = {True: "holds", False: "rejected", None: "inconclusive"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Coupling(Result):
     least_exceedance: NDArray  # likewise
     uncoupled: NDArray  # runs with a draw that could not be shared
     undecided: NDArray  # runs that were still inside the window at the end
-    judged: NDArray  # whether the size is large enough to count in the verdict
+    judged: NDArray  # whether the size counts in the verdict
     horizons: NDArray
     exceedance_by_horizon: NDArray  # by n and horizon
     slope: float | None  # of log mean error against log n
@@ -85,7 +87,8 @@ def summarise(
     constant: float | None,
 ) -> Coupling:
     n, errors = np.array([each.n for each in paths]), np.array([each.errors for each in paths])
-    judged = np.array([_near_saddle(*pair) for pair in zip(settings, paths, strict=True)])
+    objections = [_objection(*pair) for pair in zip(settings, paths, strict=True)]
+    judged = np.array([objection is None for objection in objections])
     verdict = judge(n[judged], errors[judged], np.random.default_rng(parameters["seed"]))
     rate, q90 = claimed_rate(n), np.quantile(errors, 0.9, axis=1)
     if constant is None:
@@ -96,18 +99,17 @@ def summarise(
     longest = max(paths, key=lambda each: each.times[-1]).times
     horizons = np.linspace(0, longest[-1], min(len(longest), MOST_HORIZONS))
 
-    word = {True: "holds", False: "rejected", None: "inconclusive"}[verdict.holds]
-    text = f"{word}: {verdict.reason}."
-    if not judged.all():
-        left_out = ", ".join(f"{size:g}" for size in n[~judged])
-        text += f" Left out, as runs strayed too far from the saddle: n = {left_out}."
-    if verdict.holds is False and least_exceedance[-1] > 0:
-        text += (
-            f" At n = {n[-1]:g} every coupling has a mean error of at least "
-            f"{bounds[-1].mean_error:.3g}, against C log n/√n = {thresholds[-1]:.3g}."
+    text = f"{WORDS[verdict.holds]}: {verdict.reason}."
+    for reason in filter(None, dict.fromkeys(objections)):
+        sizes = (f"{size:g}" for size, why in zip(n, objections, strict=True) if why == reason)
+        text += f" Left out n = {', '.join(sizes)}: {reason}."
+    if verdict.holds is not None:
+        top = np.flatnonzero(judged)[-1]
+        text += f" At n = {n[top]:g} " + (
+            f"a mismatch below {errors[top].mean():.2g} would not show."
+            if verdict.holds
+            else _describe_bound(bounds[top].mean_error, thresholds[top])
         )
-    elif verdict.holds is False:
-        text += " With these runs the marginals do not rule out a better coupling."
     return Coupling(
         parameters=parameters,
         n=n,
@@ -146,12 +148,24 @@ def standard_error(samples: NDArray) -> NDArray:
     return samples.std(axis=0, ddof=1) / math.sqrt(len(samples))
 
 
-def _near_saddle(setting: Setting, paths: CoupledPaths) -> bool:
-    """Whether the theorem speaks of these runs: past halfway to a phase no n is large enough."""
+def _objection(setting: Setting, paths: CoupledPaths) -> str | None:
+    """Why these runs say nothing of the rate as n → ∞, if so. The surrogate has no part in it."""
     _, disordered, saddle, ordered, _ = setting.phases
     halfway = math.sqrt(setting.n) * min(saddle - disordered, ordered - saddle) / 2
-    reach = np.quantile(abs(paths.chain).max(axis=1), 0.9)
-    return bool(reach < halfway and np.mean(~paths.coupled) <= MOST_UNCOUPLED)
+    if np.quantile(abs(paths.chain).max(axis=1), 0.9) >= halfway:
+        return "runs strayed halfway to a phase; take a larger n or shorter runs"
+    if np.mean(~paths.coupled) > MOST_UNCOUPLED:
+        return "the graphs had no clear giant; take a larger n or shorter runs"
+    updates = setting.n * np.minimum(paths.exit_time, paths.times[-1]).mean()
+    if paths.time_unit == "sweeps" and updates < LEAST_UPDATES:
+        return f"runs made fewer than {LEAST_UPDATES} updates; take a larger n or longer runs"
+    return None
+
+
+def _describe_bound(least: float, threshold: float) -> str:
+    text = f"every coupling has a mean error of at least {least:.3g}, "
+    text += f"against C log n/√n = {threshold:.3g}"
+    return text + ("." if least > threshold else ", so these runs do not rule out a better one.")
 
 
 def _median_sup(paths: CoupledPaths, other: NDArray) -> float:
