@@ -53,7 +53,9 @@ def rows() -> Iterator[Row]:
     qs = np.geomspace(2.001, 1000, 1000)
     many = best_time(lambda: calibration.critical_offset("cm", qs))
     yield Row("c* for 1,000 values of q", many, name, baseline, 1)
-    yield Row("one c*", best_time(lambda: calibration.critical_offset("cm", 3)), name, baseline, 2)
+    unseen = iter(np.linspace(3, 3.01, 10))  # a repeated q would find its saddle remembered
+    one = best_time(lambda: calibration.critical_offset("cm", next(unseen)))
+    yield Row("one c*", one, name, baseline, 2)
     yield Row(
         "cold `constants -q 3`",
         cold(COMMAND, "constants", "-q", "3"),

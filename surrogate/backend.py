@@ -4,6 +4,7 @@ A formula written with `namespace` answers a plain call at once, with nothing to
 still differentiable and can be jitted.
 """
 
+import functools
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -25,6 +26,23 @@ def is_traced(*values: object) -> bool:
 
 def namespace(*values: object) -> ModuleType:
     return sys.modules["jax.numpy"] if is_traced(*values) else np
+
+
+def reused(solver: Callable[..., State]) -> Callable[..., State]:
+    """Do a solver's work once: remember its results for plain floats, and jit it for traced values.
+
+    Under `grad` or `vmap` alone, JAX would compile the solver's loops anew at every call.
+    """
+    remembered = functools.lru_cache(maxsize=1024)(solver)
+    jitted = functools.cache(lambda: sys.modules["jax"].jit(solver))
+
+    @functools.wraps(solver)
+    def wrapper(*args: object) -> State:
+        if all(isinstance(value, float) for value in args):
+            return remembered(*args)
+        return (jitted() if is_traced(*args) else solver)(*args)
+
+    return wrapper
 
 
 def iterate(xp: ModuleType, step: Callable[[Any, State], State], state: State, count: int) -> State:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate.backend import Real, is_traced, namespace
+from surrogate.backend import Real, is_traced, namespace, reused
 from surrogate.bisection import bisect
 from surrogate.checks import choice, first_failing, real_array, require
 from surrogate.exits.move_times import move_time_rule
@@ -41,19 +41,25 @@ def limit_probability(process: Process, start: Real, side: str, log: bool = Fals
     """The probability of escaping on `side`, from a point, an array of points or a Gaussian."""
     mean, variance = start if isinstance(start, Gaussian) else (start, 0.0)
     mean, variance = real_array("start", mean), real_array("the start's variance", variance, 0)
-    xp = namespace(process, mean, variance)
     lead = mean if choice("side", side, ("left", "right")) == "right" else -mean
+    return _right_probability(process, lead, variance, log)
+
+
+@reused
+def _right_probability(process: Process, lead: Real, variance: Real, log: bool) -> Real:
+    xp = namespace(process, lead, variance)
     sign = xp.where(lead > 0, -1.0, 1.0)
 
     def probability(noise: Mixture) -> Real:
         # Sum the smaller tail, so that the logarithm of the larger keeps its digits too.
         log_smaller = noise.log_probability_below(sign * lead)
         logarithm = xp.where(lead > 0, xp.log1p(-xp.exp(log_smaller)), log_smaller)
-        return logarithm[()] if log else xp.exp(logarithm)
+        return xp.where(log, logarithm, xp.exp(logarithm))[()]
 
     return _refined(probability, process, variance, xp is not np, floor=1e-300)
 
 
+@reused
 def limit_offset(process: Process, log_odds: Real) -> Real:
     """The offset from which log(P(right)/P(left)) is `log_odds`."""
     slope, variance = process.start_law

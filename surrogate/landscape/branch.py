@@ -6,7 +6,7 @@ at z = 0, falls (saddles) to β_u, and rises again (ordered phases).
 
 from typing import NamedTuple
 
-from surrogate.backend import Real, namespace
+from surrogate.backend import Real, namespace, reused
 from surrogate.bisection import bisect
 from surrogate.checks import real_array
 from surrogate.landscape.giant_component import gap, gap_slope
@@ -49,6 +49,7 @@ def theta_at(z: Real, q: Real) -> Real:
     return -xp.expm1(-z) / (1 + (q - 1) * xp.exp(-z))
 
 
+@reused
 def turning_point(q: Real) -> Real:
     """The z at which the curve is lowest."""
     xp = namespace(q)
@@ -69,6 +70,7 @@ def ordered_root(q: Real, beta: Real, turn: Real) -> Real:
     return _root(q, beta, turn, beta + 1)
 
 
+@reused
 def _root(q: Real, beta: Real, low: Real, high: Real) -> Real:
     xp = namespace(q, beta)
     # Near q = 2 the last digit of β matters, so the float β_c stands for the exact one.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate.backend import Real, namespace
+from surrogate.backend import Real, namespace, reused
 from surrogate.checks import first_failing, real_array, require
 from surrogate.landscape import branch
 from surrogate.landscape.drifts import activated_share, activation_variance
@@ -46,7 +46,11 @@ def saddle(q: Real, beta: Real = None) -> Saddle:
     >>> f"{point.theta_star:.6f} {point.lambda_star:.6f} {point.rho:.6f}"
     '0.250000 1.150728 1.086297'
     """
-    q, beta, turn = _metastable(q, beta)
+    return _saddle(*_metastable(q, beta))
+
+
+@reused
+def _saddle(q: Real, beta: Real, turn: Real) -> Saddle:
     xp = namespace(q, beta)
     z = branch.saddle_root(q, beta, turn)
     theta, g, activated = branch.theta_at(z, q), gap(z), giant_at(z)
