@@ -139,3 +139,7 @@ class LinearChain(Process):
 
     def variance_at(self, x: Real, t: Real) -> Real:
         return self.variance + self.excess * self.decay**t
+
+
+def is_diffusion(process: Process) -> bool:
+    return isinstance(process, Diffusion | LinearDiffusion)

@@ -1,0 +1,92 @@
+"""A diffusion's exit probabilities and moments, from its scale function S at the mesh's edges.
+
+Every sum is of positive terms, so that small probabilities and long times keep their digits.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from surrogate.backend import Real
+from surrogate.exits.mesh import build_mesh
+from surrogate.exits.panels import Coefficients, Panels, panel_series
+from surrogate.exits.staging import staged, states
+from surrogate.exits.starts import NEVER
+from surrogate.exits.window import Window
+
+
+def diffusion_exits(
+    process: Any, points: Real, window: Window, order: int, level: int, tolerance: float
+) -> tuple[Real, bool]:
+    """Two rows: log P(left) and log P(right) at order 0, and else E τ and, at order 2, E τ²."""
+    mesh = build_mesh(process, points, window, level, tolerance)
+    values = at_edges(mesh.coefficients, reflects=window.reflects, order=order)
+    return values[:, mesh.places], mesh.final
+
+
+@staged("reflects", "order")
+def at_edges(xp: Any, found: Coefficients, *, reflects: tuple[bool, bool], order: int) -> Real:
+    panels = panel_series(xp, found, order)
+    log_b = xp.log(panels.width * panels.resistance[0])
+    right, left = panels.log_right, panels.log_left
+    add = _logaddexp if xp is np else xp.logaddexp
+
+    def extend(log_scale: Real, log_b: Real, onward: Real, back: Real) -> Real:
+        return add(log_scale + onward, log_b) - back
+
+    # The logarithms of (S(x) − S(low))/S′(x) and (S(high) − S(x))/S′(x).
+    ends = [-NEVER if reflecting else NEVER for reflecting in reflects]
+    below = states(xp, extend, ends[0], log_b, right, left)
+    above = states(xp, extend, ends[1], log_b[::-1], left[::-1], right[::-1])[::-1]
+    if order == 0:
+        odds = below - above
+        if any(reflects):  # at the other end, both are log 0
+            odds = odds * 0 + (ends[0] - ends[1])
+        return -xp.logaddexp(0.0, xp.array([odds, -odds]))
+
+    stay = xp.exp(-xp.logaddexp(-below, -above))  # Green's function on the diagonal
+    # The chances to reach the next edge on the left, and on the right, before an exit.
+    to_left, to_right = xp.exp(
+        -xp.logaddexp(0.0, log_b - xp.array([left + above[1:], right + below[:-1]]))
+    )
+
+    def total(on_left_edges: Real, on_right_edges: Real) -> Real:
+        own = stay * (
+            xp.concatenate([on_left_edges, _ZERO]) + xp.concatenate([_ZERO, on_right_edges])
+        )
+        lower = states(xp, _carry, 0.0, own[:-1], to_left)
+        upper = states(xp, _carry, 0.0, own[:0:-1], to_right[::-1])[::-1]
+        return lower + own + upper
+
+    unit = panels.slowness / panels.resistance[0]
+    mean = total(unit * panels.killing_left[0], unit * panels.killing_right[0])
+    if order == 1:
+        return mean[None]
+    return xp.array([mean, 2 * total(*(unit * row for row in _second_sources(xp, panels, mean)))])
+
+
+def _second_sources(xp: Any, panels: Panels, mean: Real) -> list[Real]:
+    """The terms in s² of the balance at each panel's left and right edge."""
+    time, (b0, b1) = panels.width * panels.slowness, panels.resistance
+    sides = [
+        (panels.killing_left, panels.log_right, mean[:-1], mean[1:]),
+        (panels.killing_right, panels.log_left, mean[1:], mean[:-1]),
+    ]
+    return [
+        killing[0] * here
+        + time * (killing[0] * b1 / b0 - killing[1])
+        + xp.exp(log_rate) * b1 / b0 * (there - here)
+        for killing, log_rate, here, there in sides
+    ]
+
+
+_ZERO = np.zeros(1)
+
+
+def _carry(so_far: Real, own: Real, chance: Real) -> Real:
+    return (so_far + own) * chance
+
+
+def _logaddexp(a: float, b: float) -> float:
+    return max(a, b) + math.log1p(math.exp(-abs(a - b)))

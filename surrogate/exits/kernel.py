@@ -1,0 +1,125 @@
+"""A Gaussian chain on quadrature nodes (Nyström's method)."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import scipy.special
+
+from surrogate.backend import Real, is_traced, namespace
+from surrogate.checks import first_failing, require
+from surrogate.evaluation import evaluate
+from surrogate.exits.quadrature import ORDER, composite
+from surrogate.exits.staging import frozen
+from surrogate.exits.window import Window
+
+MOST_NODES = 6000
+TRACED_PANELS = (12, 16)
+# Every step up to 4096 is looked at, and then pairs of steps ever further apart.
+TIMES = np.r_[np.arange(4097.0), (np.ceil(1.5 ** np.arange(21, 60))[:, None] + [0, 1]).ravel()]
+
+
+class Grid(NamedTuple):
+    low: Real
+    high: Real
+    nodes: Real
+    weights: Real
+    rows: Real  # the nodes, and then the starts
+    means: Real  # of a move from each row
+    move_probability: Real
+
+
+def build_grid(process: Any, points: Real, window: Window, level: int) -> Grid:
+    xp = namespace(points, window[:2])
+    require(~xp.isinf(frozen(points)), "a chain's start must be finite; got inf")
+    low, high = window[:2]
+    if any(window.infinite):
+        noise = variances(process, points, np.array([0.0, TIMES[-1]])).max() ** 0.5
+        reach = frozen(noise) * 16 * 1.6**level
+        low = frozen(points.min()) - reach if window.infinite[0] else low
+        high = frozen(points.max()) + reach if window.infinite[1] else high
+    sample = frozen(low + (high - low) * composite(2)[0])
+    noise = frozen(variances(process, sample, np.array([0.0, 1.0, TIMES[-1]]))).min() ** 0.5
+    deviations = frozen(high - low) / noise
+    if is_traced(deviations):
+        panels = TRACED_PANELS[level]
+    else:
+        panels = math.ceil(deviations / 8 * 1.25**level) + level
+        require(
+            panels * ORDER <= MOST_NODES,
+            f"the tolerance needs over {MOST_NODES} nodes on ({frozen(low):.6g}, "
+            f"{frozen(high):.6g}), which is {deviations:.3g} times the smallest step's deviation: "
+            "narrow the window. With an infinite end, the answer may be 0 or infinite",
+        )
+    nodes, weights = composite(panels)
+    nodes = low + (high - low) * nodes
+    rows = namespace(nodes, points).concatenate([nodes, points])
+    means = evaluate("mean", process.mean_at, rows)
+    ok = namespace(means).isfinite(frozen(means))
+    means *= require(ok, lambda: f"the mean is not finite at {first_failing(ok, frozen(rows))}")
+    return Grid(low, high, nodes, (high - low) * weights, rows, means, process.move_probability)
+
+
+def variances(process: Any, x: Real, times: Real) -> Real:
+    """A row for each time."""
+    xp = namespace(x)
+    x, t = xp.broadcast_arrays(x, times[:, None])
+    values = evaluate("variance", process.variance_at, x, t)
+    ok = (frozen(values) > 0) & (frozen(values) < np.inf)
+    return values * require(
+        ok,
+        lambda: (
+            "the variance must be positive and finite inside the window; it is "
+            f"{first_failing(ok, frozen(values))} at {first_failing(ok, frozen(x))}, "
+            f"time {first_failing(ok, t)}"
+        ),
+    )
+
+
+def settling_time(process: Any, grid: Grid, tolerance: float) -> Real:
+    """The step from which the variance no longer depends on time. It may be huge."""
+    if not callable(process.variance) and not hasattr(process, "decay"):
+        return 0
+    sample = frozen(
+        grid.low
+        + (grid.high - grid.low) * composite(1)[0][:: 1 if callable(process.variance) else ORDER]
+    )
+    table = frozen(variances(process, sample, TIMES))
+    moving = (abs(table / table[-1] - 1) > tolerance / 100).any(1)
+    return (moving * np.r_[TIMES[1:], TIMES[-1]]).max()
+
+
+def densities(xp: Any, grid: Grid, variance: Real, y: Real, reflects: tuple[bool, bool]) -> Real:
+    """Of a move from each row, at each y."""
+    scale = (2 * variance[:, None]) ** -0.5
+    terms = []
+    for mean in _images(grid, reflects):
+        z = (y - mean[:, None]) * scale
+        terms.append(xp.exp(xp.maximum(-z * z, -700.0)) * (z * z < 700))  # subnormals are slow
+    return sum(terms[1:], terms[0]) * (scale / math.sqrt(math.pi))
+
+
+def masses(xp: Any, grid: Grid, variance: Real, y: Real, reflects: tuple[bool, bool]) -> Real:
+    """The chance that a move from each row ends between the low end and each y."""
+    deviation = variance[:, None] ** 0.5
+    return sum(
+        _ndtr(xp, (y - mean[:, None]) / deviation)
+        - _ndtr(xp, (grid.low - mean[:, None]) / deviation)
+        for mean in _images(grid, reflects)
+    )
+
+
+def exits(xp: Any, grid: Grid, variance: Real, reflects: tuple[bool, bool]) -> Real:
+    """The chances that a move from each row leaves by the left and by the right, as columns."""
+    gaps = xp.array([[grid.low - mean, mean - grid.high] for mean in _images(grid, reflects)])
+    return _ndtr(xp, gaps / variance**0.5).sum(0).T * ~np.array(reflects)
+
+
+def _images(grid: Grid, reflects: tuple[bool, bool]) -> list[Real]:
+    walls = [end for end, reflecting in zip(grid[:2], reflects, strict=True) if reflecting]
+    return [grid.means, *(2 * wall - grid.means for wall in walls)]
+
+
+def _ndtr(xp: Any, z: Real) -> Real:
+    return scipy.special.ndtr(z) if xp is np else jax.scipy.special.ndtr(z)

@@ -1,0 +1,27 @@
+"""Gauss–Legendre nodes on [0, 1], and matrices that act on values there from the right."""
+
+import numpy as np
+from numpy.polynomial import legendre
+
+ORDER = 24
+_roots, _weights = legendre.leggauss(ORDER)
+NODES, WEIGHTS = (_roots + 1) / 2, _weights / 2
+
+# The matrices give values at 0, the nodes and 1. They read the nodes only.
+_points = np.r_[-1, _roots, 1]
+_coefficients = np.pad(np.linalg.inv(legendre.legvander(_roots, ORDER - 1)), ((0, 0), (1, 1)))
+EXTEND = legendre.legval(_points, _coefficients)
+DIFFERENTIATE = legendre.legval(_points, legendre.legder(_coefficients, scl=2))
+INTEGRATE = legendre.legval(_points, legendre.legint(_coefficients, lbnd=-1, scl=0.5))
+INTEGRATE[:, 0] = 0
+
+# Values a hair inside the ends show a jump that lies beyond the outermost nodes.
+PROBES = np.r_[1e-14, NODES, 1 - 1e-14]
+_misfit = (EXTEND - np.eye(ORDER + 2))[:, [0, -1]]
+ROUGHNESS = np.c_[_coefficients[-2:].T, _misfit]  # all four vanish on a smooth function
+
+
+def composite(panels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and weights of the rule on equal panels of [0, 1]."""
+    nodes = (np.arange(panels)[:, None] + NODES).ravel() / panels
+    return nodes, np.tile(WEIGHTS, panels) / panels

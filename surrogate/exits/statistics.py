@@ -1,0 +1,150 @@
+"""Where and when a process leaves a window: the probability of each side, and moments of the time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from surrogate.backend import Real, is_traced, namespace
+from surrogate.checks import choice, require
+from surrogate.exits.chains import chain_exits
+from surrogate.exits.diffusions import diffusion_exits
+from surrogate.exits.limit import limit_probability
+from surrogate.exits.refinement import Estimate, refined
+from surrogate.exits.staging import frozen
+from surrogate.exits.starts import NEVER, Rule, checked_start, start_rule
+from surrogate.exits.window import SIDES, check_single, checked_tolerance, checked_window
+from surrogate.precision import float64
+from surrogate.processes import Gaussian, Process, is_diffusion
+
+LEAST_LOG = -660.0  # below it, sums that are not taken in logarithms lose their digits
+
+
+def exit_probability(
+    process: Process,
+    start: Real | Gaussian,
+    window: Any = None,
+    *,
+    side: str = "right",
+    log: bool = False,
+    reflecting: str | None = None,
+    tolerance: float = 1e-10,
+) -> Real:
+    """The probability of leaving `window` on `side`, to the relative `tolerance`.
+
+    `start` is a point, an array of points or a `Gaussian`. An end may be infinite, or named as
+    `reflecting`. Without a window, a linear process gets the limit of ever wider ones.
+
+    >>> from surrogate import Diffusion
+    >>> f"{exit_probability(Diffusion(lambda x: 0.5 * x, 0.7), 0.3, (-2, 2)):.10f}"
+    '0.6665945766'
+    """
+    index = SIDES.index(side if side in SIDES else choice("side", side, SIDES))
+    if window is None:
+        require(reflecting is None, "a reflecting end needs a window")
+        checked_tolerance(tolerance)
+        return limit_probability(process, start, side, log)
+
+    def probability(xp: Any, rule: Rule, logs: Real) -> tuple[Real, Real]:
+        logs = logs + rule.log_weights
+        top = frozen(logs.max(-1))
+        logs = top + xp.log(xp.exp(logs - top[..., None]).sum(-1))
+        logs = xp.logaddexp(logs, rule.log_outside)
+        own, other = logs[index], logs[1 - index]
+        # Near 1, the other side has the digits.
+        own = xp.where(other < -1, xp.log1p(-xp.exp(xp.minimum(other, -1.0))), own)
+        if not log:
+            return (xp.exp(own),) * 2
+        if isinstance(start, Gaussian) or not is_diffusion(process):
+            impossible = (reflecting is not None) | (rule.log_weights == NEVER).all(-1)
+            own = own * require(
+                (own > LEAST_LOG) | impossible,
+                "the probability is below 1e-286, the least for a chain or a Gaussian start",
+            )
+        return xp.where(own < NEVER / 2, -np.inf, own), abs(own)
+
+    return _solve("probability", probability, 0, process, start, window, reflecting, tolerance)
+
+
+def mean_exit_time(
+    process: Process,
+    start: Real | Gaussian,
+    window: Any,
+    *,
+    reflecting: str | None = None,
+    tolerance: float = 1e-10,
+) -> Real:
+    """The mean of the first time outside `window`, with arguments as for `exit_probability`.
+
+    >>> from surrogate import Diffusion
+    >>> f"{mean_exit_time(Diffusion(lambda x: 0.5 * x, 0.7), 0.3, (-2, 2)):.10f}"
+    '3.0308698290'
+    """
+
+    def mean(xp: Any, rule: Rule, moments: Real) -> tuple[Real, Real]:
+        return (_finite((xp.exp(rule.log_weights) * moments[0]).sum(-1)),) * 2
+
+    return _solve("mean exit time", mean, 1, process, start, window, reflecting, tolerance)
+
+
+def exit_time_variance(
+    process: Process,
+    start: Real | Gaussian,
+    window: Any,
+    *,
+    reflecting: str | None = None,
+    tolerance: float = 1e-10,
+) -> Real:
+    """The variance of the first time outside `window`, with arguments as for `exit_probability`.
+
+    >>> from surrogate import Diffusion
+    >>> f"{exit_time_variance(Diffusion(lambda x: 0.0, 1.0), 0.0, (-1, 1)):.10f}"
+    '0.6666666667'
+    """
+
+    def variance(xp: Any, rule: Rule, moments: Real) -> tuple[Real, Real]:
+        mean, square = _finite((xp.exp(rule.log_weights) * moments).sum(-1))
+        value = square - mean**2
+        value = value * require(
+            frozen(value) * tolerance >= 1e-14 * frozen(square),
+            f"the exit time is so nearly constant that its variance is lost in rounding at the "
+            f"tolerance {tolerance:g}; raise the tolerance",
+        )
+        return value, value
+
+    return _solve("variance", variance, 2, process, start, window, reflecting, tolerance)
+
+
+def _finite(moment: Real) -> Real:
+    ok = frozen(moment) < np.inf
+    return moment * require(ok, "the exit time's moment is infinite or beyond the largest float")
+
+
+@float64
+def _solve(
+    name: str,
+    summarize: Callable[[Any, Rule, Real], tuple[Real, Real]],
+    order: int,
+    process: Process,
+    start: Real | Gaussian,
+    window: Any,
+    reflecting: str | None,
+    tolerance: float,
+) -> Real:
+    check_single(process)
+    window, tolerance = checked_window(window, reflecting), checked_tolerance(tolerance)
+    start = checked_start(start, window)
+    solver = diffusion_exits if is_diffusion(process) else chain_exits
+
+    def estimate(level: int) -> Estimate:
+        rule = start_rule(start, window, level)
+        points, places = rule.points.ravel(), slice(None)
+        if points.size > 1 and not is_traced(points):
+            points, places = np.unique(points, return_inverse=True)
+        values, final = solver(process, points, window, order, level, tolerance)
+        values = values[:, places].reshape(-1, *rule.points.shape)
+        value, scale = summarize(namespace(values, rule), rule, values)
+        return Estimate(value, scale, final and not isinstance(start, Gaussian))
+
+    with np.errstate(all="ignore"):
+        return refined(name, estimate, tolerance)[()]

@@ -1,0 +1,92 @@
+"""The interval that a process leaves, and the checks that every solver's arguments pass."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surrogate.backend import Real, is_traced, namespace
+from surrogate.checks import choice, first_failing, real_number, require
+from surrogate.processes import Process
+
+SIDES = ("left", "right")
+
+
+class Window(NamedTuple):
+    low: Real
+    high: Real
+    reflects: tuple[bool, bool]
+
+    @property
+    def infinite(self) -> tuple[bool, bool]:
+        """A traced end counts as finite."""
+        return is_infinite(self.low), is_infinite(self.high)
+
+    def beyond(self, x: Real) -> tuple[Real, Real]:
+        """Whether x has left by the left, and by the right. Neither kind of open end is an exit."""
+        left, right = (not (a or b) for a, b in zip(self.reflects, self.infinite, strict=True))
+        return (x <= self.low) & left, (x >= self.high) & right
+
+    @property
+    def interior(self) -> Real:
+        """Some point strictly inside."""
+        match self.infinite:
+            case True, True:
+                return 0.0
+            case True, False:
+                return self.high - 1 - abs(self.high)
+            case False, True:
+                return self.low + 1 + abs(self.low)
+        return (self.low + self.high) / 2
+
+
+def is_infinite(value: Real) -> bool:
+    return (isinstance(value, float) or not is_traced(value)) and math.isinf(value)
+
+
+def checked_window(window: Any, reflecting: str | None) -> Window:
+    try:
+        low, high = (end if _is_traced_end(end) else float(end) for end in window)
+    except (TypeError, ValueError):
+        raise ValueError(f"window must be two numbers (low, high); got {window!r}") from None
+    ok = low < high
+    if ok is not True:
+        for end in (low, high):
+            ok &= namespace(end).isfinite(end) if is_traced(end) else True
+        valid = require(
+            ok,
+            lambda: (
+                "window must be (low, high) with low < high, and finite where traced; got "
+                f"({first_failing(ok, low)}, {first_failing(ok, high)})"
+            ),
+        )
+        low, high = (end if is_infinite(end) else end * valid for end in (low, high))
+    side = None if reflecting is None else choice("reflecting", reflecting, SIDES)
+    result = Window(low, high, (side == "left", side == "right"))
+    if side is not None:
+        require(not result.infinite[SIDES.index(side)], f"the reflecting {side} end is infinite")
+    return result
+
+
+def _is_traced_end(end: Real) -> bool:
+    return not isinstance(end, float | int) and is_traced(end) and end.ndim == 0
+
+
+def checked_tolerance(tolerance: float) -> float:
+    if isinstance(tolerance, float) and 1e-12 <= tolerance <= 0.1:
+        return tolerance
+    return real_number("tolerance", tolerance, 1e-12, 0.1)
+
+
+def check_single(process: Process) -> None:
+    if not isinstance(process, Process):
+        raise ValueError(
+            "process must be a Diffusion, GaussianChain, LinearDiffusion or LinearChain; "
+            f"got {process!r}"
+        )
+    for name, value in vars(process).items():
+        if getattr(value, "ndim", 0):
+            raise ValueError(
+                f"the process's {name} must be a single number here; got shape {np.shape(value)}. "
+                "For several processes at once, use a loop or jax.vmap"
+            )
