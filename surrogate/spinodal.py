@@ -66,6 +66,11 @@ class Bottleneck(NamedTuple):
         ai, _, bi, _ = map(float, airy(2 ** (2 / 3) * self.delta))
         return self.duration * 2 ** (1 / 3) * math.pi**2 * (ai * ai + bi * bi)
 
+    def holds_at(self, n: float) -> bool:
+        """Whether the bottleneck is narrow beside its distance from the disordered phase."""
+        reach = self.width * math.sqrt(max(abs(self.delta), 1)) / _cube_root(n)
+        return 2 * reach < self.point - 1 / self.q
+
     def passage_law(self, times: Real, n: float) -> tuple[Real, Real]:
         """The distribution function and the density of the passage time, at these times."""
         unit = self.duration * _cube_root(n)

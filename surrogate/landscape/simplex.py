@@ -82,7 +82,9 @@ def simplex_fixed_points(q: int, beta: float) -> tuple[SimplexPoint, ...]:
     points = [SimplexPoint(np.full(q, 1 / q), q, 1, rates, uniform.stability)]
     for k in range(1, q):
         # Together, k equal leaders move as one colour of q/k does at β/k.
-        for point in fixed_points(q / k, beta / k)[1:]:
+        if not (found := fixed_points(q / k, beta / k)[1:]):
+            break  # more leaders need a higher β still
+        for point in found:
             high, low = point.m / k, point.m / k * math.exp(-beta / k * point.theta)
             across = np.repeat([beta * high - 1, beta * low - 1], [k - 1, q - k - 1])
             rates = np.sort(np.append(across, point.glauber_slope))[::-1]

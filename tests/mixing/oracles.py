@@ -6,6 +6,17 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from calibration import SwendsenWang
+
+
+class Borrowed:
+    """A user's dynamics, which the library cannot tell is Swendsen–Wang."""
+
+    name = "borrowed"
+
+    def __getattr__(self, member):
+        return getattr(SwendsenWang(), member)
+
 
 def components(vertices, edges):
     groups = [{v} for v in vertices]

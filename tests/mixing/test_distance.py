@@ -5,6 +5,7 @@ import calibration
 from calibration.equilibrium.laws import equilibrium_law
 from calibration.experiments.mixing_times.cells import equilibrium_cells, limit_cells
 from calibration.setting import Setting
+from tests.mixing.oracles import Borrowed
 
 
 def test_curve_is_the_exact_one_on_the_same_cells():
@@ -37,6 +38,18 @@ def test_limit_cells_have_their_exact_probabilities(dynamics, q, n, beta):
     places = np.searchsorted(cells.edges, law.values)
     exact = np.bincount(places, law.probability, len(cells.probabilities))
     assert np.abs(exact - cells.probabilities).sum() / 2 < 3 / np.sqrt(n)
+
+
+def test_a_user_s_dynamics_is_measured_on_its_two_phases():
+    options = {"q": 5, "n": 2e4, "distance": True, "steps": 30, "runs": 300, "rng": 1}
+    good, poor = (calibration.mixing(Borrowed(), start=s, **options) for s in (None, 1.25))
+    assert good.equilibrium == "phase weights"
+    assert good.final_distance < 1.5 * good.floor_95 < poor.final_distance
+    assert poor.final_distance == pytest.approx(poor.predicted_plateau, abs=2 * good.floor_95)
+
+
+def test_no_plateau_is_predicted_without_a_barrier():
+    assert calibration.mixing("sw", q=3, n=50, distance=True, runs=2).predicted_plateau is None
 
 
 def test_floor_is_the_distance_of_exact_samples():

@@ -52,6 +52,7 @@ def test_matrix_equals_enumeration_of_configurations(dynamics, q, n, convention)
     ("dynamics", "q", "n", "beta", "convention"),
     [
         ("sw", 4, 40, "c", None),
+        ("sw", 1e6, 12, 5.0, None),
         ("cm", 2.1, 25, "c", None),
         ("glauber", 3, 1000, "c", None),
         ("glauber", 3, 300, 9.0, "self-counting"),

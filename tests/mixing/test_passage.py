@@ -7,6 +7,7 @@ import calibration
 import surrogate
 from calibration.experiments.mixing_times.predictions import slow_passage
 from calibration.setting import Setting
+from tests.mixing.oracles import Borrowed
 
 slow = pytest.mark.slow
 
@@ -26,6 +27,7 @@ def test_time_is_bounded_below_beta_u(q, beta):
     assert result.growth.law == "bounded"
     assert np.abs(result.mean_time - result.predicted_time).max() <= 0.5
     assert abs(result.growth.slope) < 0.05
+    assert abs(result.growth.exponent) < 0.005
 
 
 @pytest.mark.parametrize(
@@ -41,6 +43,7 @@ def test_exponent_is_one_third_at_beta_u(dynamics, q, sizes):
     result = calibration.mixing(dynamics, q=q, n=sizes, beta="u", runs=120, rng=1)
     assert close(result, bias=0.05)
     assert slope_fits(result.growth, 1 / 3)
+    assert result.growth.exponent == result.growth.slope
     assert not slope_fits(result.growth, 1 / 2 + 0.1 * (dynamics == "glauber"))
 
 
@@ -116,6 +119,34 @@ def test_mean_passage_time_equals_that_of_the_exact_operator():
         return abs(result.mean_time - exact) / result.standard_error
 
     assert deviations(edge) < 3.5 < deviations(edge - 1)
+
+
+def test_a_numeric_beta_in_the_scaling_window_has_the_window_s_time():
+    def predicted(**options):
+        return calibration.mixing("sw", q=3, n=1e6, runs=2, max_steps=1, **options).predicted_time
+
+    for offset in (-3, 1):
+        beta = surrogate.thresholds(3).beta_u + offset * 1e-4
+        assert predicted(beta=beta) == pytest.approx(predicted(beta="u", beta_offset=offset))
+
+
+def test_the_bottleneck_predicts_nothing_beyond_its_reach():
+    """Its formula would give 2.3 times the mean near q = 2, and 1.7 times at this offset."""
+    assert np.isnan(calibration.mixing("cm", q=2.1, n=1e5, beta="u", runs=2, rng=1).predicted_time)
+    result = calibration.mixing("sw", q=3, n=1e4, beta="u", beta_offset=-100, runs=50, rng=1)
+    assert close(result, bias=0.05)
+
+
+def test_a_user_s_dynamics_crosses_its_saddle():
+    result = calibration.mixing(Borrowed(), q=5, n=[60, 180], start=5.0, runs=100, rng=1)
+    assert result.target == ["disordered"] * 2
+    assert slope_fits(result.growth, surrogate.barriers(5).ordered, bias=0.005)
+    assert not slope_fits(result.growth, 0, bias=0.005)
+    assert calibration.mixing(Borrowed(), q=5, n=60, start=0.5, runs=2).target == "ordered"
+    with pytest.raises(ValueError, match="past the limit"):
+        calibration.mixing(Borrowed(), q=5, n=1e4, start=5.0)
+    with pytest.raises(ValueError, match="start, which borrowed needs"):
+        calibration.mixing(Borrowed(), q=5, n=60)
 
 
 def test_undecided_runs_leave_no_mean():

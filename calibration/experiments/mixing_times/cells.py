@@ -22,13 +22,15 @@ class Cells(NamedTuple):
 
     edges: np.ndarray
     probabilities: np.ndarray
-    source: str  # "exact", or "limit" for the Gaussian law of large n
+    source: str  # "exact", "limit" (the Gaussian law of large n) or "phase weights"
 
 
 def equilibrium_cells(setting: Setting) -> Cells:
     model = setting.dynamics
     if not isinstance(model, PottsDynamics):
-        raise ValueError(f"the equilibrium law is known for cm, sw, glauber; got {model.name}")
+        log_odds = model.ordered_log_odds(setting.q, setting.beta, setting.n)
+        edge = np.ceil([setting.n * setting.phases.saddle]) - 1
+        return Cells(edge, expit([-log_odds, log_odds]), "phase weights")
     if setting.n > LARGEST_EXACT[model.model]:
         return limit_cells(setting, model.model)
     arguments = model.model, setting.q, setting.beta, setting.n

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from calibration.chains.runs import run_chain
 from calibration.dynamics import Dynamics, resolve
 from calibration.experiments.mixing_times.cells import equilibrium_cells
 from calibration.experiments.mixing_times.evolution import total_variation
-from calibration.experiments.mixing_times.predictions import MOTIONS, slow_passage
+from calibration.experiments.mixing_times.motions import MOTIONS
+from calibration.experiments.mixing_times.predictions import slow_passage
 from calibration.offsets import critical_offset
 from calibration.results import Result
 from calibration.setting import Setting
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 POINTS = 100
+LOWEST_BARRIER = 2  # over a lower one, runs cross before a plateau can form
 NOTE = "up to the floor, this is a lower bound on the whole chain's distance from equilibrium"
 
 
@@ -42,7 +45,7 @@ class EquilibriumDistance(Result):
     time_to_epsilon: float | None  # the first of `times` at which the distance is within epsilon
     predicted_plateau: float | None  # the surrogate's error in the split between the phases
     barriers: tuple[float, float] | None  # the plateau lasts for a time of about exp(barrier)
-    equilibrium: str  # "exact" or "limit"
+    equilibrium: str  # "exact", "limit", or for a user's own dynamics "phase weights"
     note: str
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -73,7 +76,7 @@ def equilibrium_distance(
     """Total variation between the runs' order parameters and equilibrium, on a few intervals.
 
     At β_c the default start is the calibrated one, or with `as_printed` the paper's. At other β it
-    is the end that is far from equilibrium.
+    is the end that is far from equilibrium. A user's own dynamics needs `steps`.
 
     >>> result = equilibrium_distance("sw", q=10, n=10_000, runs=200, rng=1)
     >>> f"{result.distance[0]:.0%}", result.final_distance < 2 * result.floor_95
@@ -84,8 +87,9 @@ def equilibrium_distance(
     nominal = Setting.of(model, q=q, n=n, beta=beta).beta
     runs, epsilon = whole_number("runs", runs, 2, 10**8), real_number("epsilon", epsilon, 0, 1)
     chain, cells = setting.chain, equilibrium_cells(setting)
-    points = surrogate.fixed_points(setting.q, setting.beta)
-    has_saddle = len(points) == 3
+    built_in = type(model) in MOTIONS
+    require(built_in or steps is not None, f"steps must be given for {model.name}")
+    has_saddle = not built_in or len(surrogate.fixed_points(setting.q, setting.beta)) == 3
     calibrated = start is None and has_saddle and nominal == model.critical_beta(setting.q)
     require(calibrated or not as_printed, "as_printed needs beta c and no start")
     if calibrated:
@@ -143,9 +147,9 @@ def _horizon(setting: Setting, nominal: float) -> int:
 
 
 def _plateau(setting: Setting, start: Any) -> float | None:
-    if not isinstance(start, int | float):
+    if not isinstance(start, Real) or min(setting.barriers) < LOWEST_BARRIER:
         return None
     z = setting.surrogate
-    ordered = limit_probability(z, z.initial(setting.offset_of(start)), "right")
+    ordered = limit_probability(z, z.initial(setting.offset_of(float(start))), "right")
     log_odds = setting.dynamics.ordered_log_odds(setting.q, setting.beta, setting.n)
     return float(abs(ordered - expit(log_odds)))

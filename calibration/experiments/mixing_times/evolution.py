@@ -87,14 +87,21 @@ class Squaring:
             last = self._powers[-1]
             if sparse.issparse(last) and last.size > 0.03 * last.shape[0] ** 2:
                 last = _dense(last)
-            last = last * (last > 1e-150)  # subnormal products are a hundred times slower
-            if isinstance(last, np.ndarray) and self.stationary.min() > 1e-100:
-                half = last / np.sqrt(self.stationary)  # by reversibility, for half the products
-                square = half @ half.T * self.stationary
-            else:
-                square = last @ last
-            self._powers.append(sparse.diags_array(1 / square.sum(axis=1)) @ square)
+            self._powers.append(self._square(last))
         return self._powers[bit]
+
+    def _square(self, matrix: Matrix) -> Matrix:
+        half = matrix * (matrix > 1e-150)  # subnormal products are a hundred times slower
+        if sparse.issparse(half):
+            return half @ half
+        if self.stationary.min() > 1e-100:
+            half *= self.stationary**-0.5  # by reversibility, for half the products
+            square = half @ half.T
+            square *= self.stationary
+        else:
+            square = half @ half
+        square *= 1 / square.sum(axis=1, keepdims=True)  # or rounding would double each time
+        return square
 
 
 def stepped_curve(start: np.ndarray, stationary: np.ndarray, advance: Callable) -> Curve:

@@ -12,7 +12,8 @@ from calibration.random_graphs.connectivity import log_connected
 
 def log_colourings(states: Partitions, q: int) -> np.ndarray:
     """The log of the number of colourings that have each row as their sorted colour counts."""
-    labels = gammaln(q + 1) - gammaln(q - states.lengths + 1) - states.log_symmetries
+    falling = np.log(q - np.arange(states.parts.shape[1])).cumsum()  # gammaln(q) would lose digits
+    labels = falling[states.lengths - 1] - states.log_symmetries
     return labels + gammaln(states.totals + 1) - gammaln(states.parts + 1).sum(axis=1)
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from calibration.chains.replicas import Seed, seed_of
 from calibration.chains.runs import MAX_TICKS, run_chain
 from calibration.dynamics import Dynamics
-from calibration.experiments.mixing_times.predictions import Growth, Passage, slow_passage
+from calibration.experiments.mixing_times.motions import Growth
+from calibration.experiments.mixing_times.predictions import Passage, slow_passage
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import require, whole_number
@@ -21,16 +22,18 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LONGEST_UNASKED = 1e7  # a longer predicted passage is simulated only if max_steps is given
-NOTE = "a passage time is a proxy for the mixing time, not a bound on it"
+NOTE = "a passage time is a proxy for the mixing time, not a bound; predictions are for n → ∞"
 
 
 class GrowthFit(NamedTuple):
     """The slope of T in ln n (bounded, logarithmic), ln T in ln n (power) or in n (exponential)."""
 
-    law: str
+    law: str  # the theory's, as n → ∞
     slope: float
     standard_error: float  # of sampling alone: it leaves out the corrections at finite n
     predicted_slope: float
+    exponent: float  # the slope of ln T in ln n, whatever the law
+    exponent_error: float
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class PassageTimes(Result):
     mean_time: np.ndarray  # NaN if a run is undecided
     standard_error: np.ndarray
     undecided: np.ndarray
-    predicted_time: np.ndarray  # NaN where no formula holds
+    predicted_time: np.ndarray  # the leading term as n → ∞; NaN where no formula holds
     growth: GrowthFit | None  # None without two sizes in one regime and with every run decided
     note: str
     times: np.ndarray = field(repr=False)  # of each run; infinite if undecided
@@ -66,7 +69,7 @@ def passage_times(
     beta_offset: float = 0.0,
     convention: str | None = None,
     start_from: str | None = None,
-    start: str | None = None,
+    start: str | float | None = None,
     runs: int = 200,
     max_steps: int | None = None,
     rng: Seed = None,
@@ -75,7 +78,8 @@ def passage_times(
 ) -> PassageTimes:
     """The time that the true chain takes to reach the equilibrium phase from the far end.
 
-    `n` is a size or a list of them. `start` is "monochrome" up to β_c and "empty" above it.
+    `n` is a size or a list of them. `start` is "monochrome" up to β_c and "empty" above it. A
+    user's own dynamics needs a number as its start, and crosses the saddle from there.
 
     >>> result = passage_times("sw", q=3, n=[1e6, 1e9], beta=2.0, runs=20, rng=1)
     >>> result.mean_time, result.predicted_time, result.growth.law
@@ -136,10 +140,12 @@ def _step_cap(setting: Setting, plan: Passage, max_steps: int | None) -> int:
     most = MAX_TICKS // setting.chain.ticks_per_step // 2
     if max_steps is not None:
         return whole_number("max_steps", max_steps, 1, most)
+    barrier = setting.n * plan.growth.slope if plan.growth.law == "exponential" else 0
+    time = math.exp(min(barrier, 700)) if math.isnan(plan.time) else plan.time
     require(
-        not plan.time > LONGEST_UNASKED,
+        time <= LONGEST_UNASKED,
         f"at n = {setting.n:g} a passage takes "
-        + (f"about {plan.time:.2g}" if plan.time < math.inf else "over 1e250")
+        + (f"about {time:.2g}" if time < 1e250 else "over 1e250")
         + f" {setting.dynamics.time_unit}, past the limit of {LONGEST_UNASKED:g}: "
         "lower n, change beta, or give max_steps",
     )
@@ -153,8 +159,12 @@ def _fit(
     if len(set(n)) < 2 or not np.all(means > 0) or any(other.law != law for other in growths):
         return None
     x = n.astype(float) if law == "exponential" else np.log(n)
-    if law in ("power", "exponential"):
-        means, errors = np.log(means), errors / means
+    logs = np.log(means), errors / means
+    y = logs if law in ("power", "exponential") else (means, errors)
+    return GrowthFit(law, *_slope(x, *y), predicted, *_slope(np.log(n), *logs))
+
+
+def _slope(x: np.ndarray, y: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
+    """By unweighted least squares, since an error can be 0."""
     weights = (x - x.mean()) / np.sum((x - x.mean()) ** 2)
-    slope = weights @ (means - means[0])
-    return GrowthFit(law, float(slope), float(np.linalg.norm(weights * errors)), predicted)
+    return float(weights @ (y - y[0])), float(np.linalg.norm(weights * errors))

@@ -1,112 +1,36 @@
 """Which passage is slow at a given β, how its time grows with n, and how long it should take."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import surrogate
-from calibration.dynamics import ChayesMachta, Glauber, SwendsenWang
+from calibration.experiments.mixing_times.motions import MOTIONS, Growth
 from calibration.setting import Setting
-from surrogate.checks import choice, require
+from surrogate.checks import choice, real_number, require
 from surrogate.landscape.drifts import activated_share
-from surrogate.landscape.simplex import uniform_escape_times
+from surrogate.landscape.saddle_point import SUPPORTED_Q
 from surrogate.landscape.stability import FixedPoint
-from surrogate.spinodal import bottleneck
-
-
-class Growth(NamedTuple):
-    """The slope of T in ln n (bounded, logarithmic), ln T in ln n (power) or in n (exponential)."""
-
-    law: str
-    slope: float
+from surrogate.spinodal import Bottleneck, bottleneck
 
 
 class Passage(NamedTuple):
-    start: str
+    start: str | float
     target: str
     window: tuple[float, float]  # in vertices
     growth: Growth
     time: float  # NaN where no formula holds at this n
 
 
-@dataclass
-class ClusterMotion:
-    """Steps that apply the map F to the giant with some probability."""
-
-    q: float
-    beta: float
-    move_probability: float
-    ising_exponent = 1 / 4
-
-    def rate(self, point: FixedPoint) -> float:
-        """Of the growth of a small displacement, per step."""
-        if not point.map_slope:  # one move lands on a stable point, or far from an unstable one
-            return math.inf if point.map_slope is None else -math.inf
-        return self.move_probability * math.log(point.map_slope)
-
-    def descent_time(self, theta: float) -> float:
-        """From θ = 1, without noise."""
-        moves, now = 0, 1.0
-        while now > theta:
-            moves, now = moves + 1, max(now + surrogate.cm_drift(now, self.q, self.beta), 0)
-        return moves / self.move_probability
-
-    def ascent(self, n: int, points: tuple[FixedPoint, ...], theta: float) -> tuple[Growth, float]:
-        """From the uniform state at β ≥ β_s. At β_s the largest cluster starts at n^(2/3)."""
-        slope = 1 / (3 * self.rate(points[0])) - 1 / (2 * self.rate(points[-1]))
-        return Growth("logarithmic", slope), math.nan
-
-
-@dataclass
-class SpinMotion:
-    """The flow of the drift D_β, in sweeps."""
-
-    q: float
-    beta: float
-    ising_exponent = 1 / 2
-
-    def rate(self, point: FixedPoint) -> float:
-        return point.glauber_slope
-
-    def descent_time(self, theta: float) -> float:
-        from scipy.integrate import quad
-
-        # In the log of the distance from the end, where the drift nearly vanishes.
-        end = activated_share(theta, self.q)
-
-        def pace(log: float) -> float:
-            share = min(end + math.exp(log), 1)
-            return -math.exp(log) / surrogate.glauber_drift(share, self.q, self.beta)
-
-        return quad(pace, -40, math.log(1 - end), epsrel=1e-5, limit=200)[0]
-
-    def ascent(self, n: int, points: tuple[FixedPoint, ...], theta: float) -> tuple[Growth, float]:
-        leaving, arriving = self.rate(points[0]), -self.rate(points[-1])
-        if leaving == 0:
-            return Growth("power", 1 / 3), math.nan
-        growth = Growth("logarithmic", 1 / (2 * leaving) + 1 / (2 * arriving))
-        if leaving * n ** (1 / 3) < 3:
-            return growth, math.nan
-        share = activated_share(theta, self.q)
-        return growth, float(uniform_escape_times(round(self.q), self.beta, n, share).mean())
-
-
-MOTIONS: dict[type, Callable[[float, float], ClusterMotion | SpinMotion]] = {
-    SwendsenWang: lambda q, beta: ClusterMotion(q, beta, 1.0),
-    ChayesMachta: lambda q, beta: ClusterMotion(q, beta, 1 / q),
-    Glauber: SpinMotion,
-}
-
-
-def slow_passage(setting: Setting, beta: float, start: str | None = None) -> Passage:
+def slow_passage(setting: Setting, beta: float, start: Any = None) -> Passage:
     """The passage that limits mixing, or that from `start`. `beta` is β without its offset."""
     model, q, n = setting.dynamics, setting.q, setting.n
-    require(type(model) in MOTIONS, f"passage times exist for cm, sw, glauber; got {model.name}")
-    regime = surrogate.fixed_points(q, beta)
-    at_spinodal = regime[-1].name == "spinodal"
+    if type(model) not in MOTIONS:
+        return _crossing(setting, start)
+    regime, neck = surrogate.fixed_points(q, beta), _bottleneck(setting)
+    neck_time = neck.time_constant * n ** (1 / 3) if neck and neck.holds_at(n) else math.nan
+    at_spinodal = regime[-1].name == "spinodal" and (beta == setting.beta or neck_time > 0)
     if not at_spinodal:
         regime = surrogate.fixed_points(q, setting.beta)
     motion = MOTIONS[type(model)](q, setting.beta)
@@ -120,9 +44,7 @@ def slow_passage(setting: Setting, beta: float, start: str | None = None) -> Pas
     edge = n * (theta if setting.parameters["start_from"] == "graph" else activated_share(theta, q))
     window = (-math.inf, edge) if rising else (edge, math.inf)
     if at_spinodal:
-        offset = (setting.beta - beta) * n ** (2 / 3)
-        constant = bottleneck(q, model.name, beta_offset=offset).time_constant
-        growth, time = Growth("power", 1 / 3), constant * n ** (1 / 3)
+        growth, time = Growth("power", 1 / 3), neck_time
     elif len(regime) == 3:
         growth, time = _escape(setting, regime, motion.rate(regime[1]), rising)
     elif rising:
@@ -133,8 +55,28 @@ def slow_passage(setting: Setting, beta: float, start: str | None = None) -> Pas
         # A giant has gone once it is down to n^(2/3); anything else arrives at √n.
         slope = (1 / 3 if target.theta == 0 and setting.beta == q else 1 / 2) / -motion.rate(target)
         growth = Growth("logarithmic" if slope else "bounded", slope)
-        time = motion.descent_time(theta) if _drift_dominates(setting) else math.nan
+        time = motion.descent_time(theta) if _drift_dominates(setting, neck) else math.nan
+    if math.isnan(time) and not rising and target.theta == 0:
+        time = neck_time
     return Passage(start, target.name, window, growth, time)
+
+
+def _crossing(setting: Setting, start: Any) -> Passage:
+    """For a user's dynamics: over the saddle, and halfway on to the other phase."""
+    start = real_number(f"start, which {setting.dynamics.name} needs,", start)
+    phases = setting.phases
+    rising = start < phases.critical_start
+    edge = setting.n * (phases.saddle + (phases.ordered if rising else phases.disordered)) / 2
+    window = (-math.inf, edge) if rising else (edge, math.inf)
+    growth = Growth("exponential", phases.barriers[0 if rising else 1])
+    return Passage(start, "ordered" if rising else "disordered", window, growth, math.nan)
+
+
+def _bottleneck(setting: Setting) -> Bottleneck | None:
+    if setting.q < SUPPORTED_Q[0] or setting.beta >= setting.q:
+        return None
+    offset = (setting.beta - surrogate.thresholds(setting.q).beta_u) * setting.n ** (2 / 3)
+    return bottleneck(setting.q, setting.dynamics.name, beta_offset=offset)
 
 
 def _arrival(
@@ -187,10 +129,9 @@ def _log_prefactor(setting: Setting, point: FixedPoint) -> float:
     return convention - ((q - 2) * math.log1p(-beta * low) + math.log(abs(point.glauber_slope))) / 2
 
 
-def _drift_dominates(setting: Setting) -> bool:
+def _drift_dominates(setting: Setting, neck: Bottleneck | None) -> bool:
     """Whether β is outside the scaling window in which noise decides the time of a descent."""
     q, n, beta = setting.q, setting.n, setting.beta
-    if q < 2.001 or beta >= q:
+    if neck is None:
         return q >= 3 or abs(beta - q) * n ** (1 / 3) > 3
-    offset = (beta - surrogate.thresholds(q).beta_u) * n ** (2 / 3)
-    return bottleneck(q, beta_offset=offset).delta < -2
+    return neck.delta < -2
