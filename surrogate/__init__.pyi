@@ -4,6 +4,8 @@ from .exits.laws import law_at_time as law_at_time
 from .exits.statistics import exit_probability as exit_probability
 from .exits.statistics import exit_time_variance as exit_time_variance
 from .exits.statistics import mean_exit_time as mean_exit_time
+from .exits.targets import critical_parameter as critical_parameter
+from .exits.targets import critical_start as critical_start
 from .landscape.branch import thresholds as thresholds
 from .landscape.drifts import cluster_free_energy as cluster_free_energy
 from .landscape.drifts import cm_drift as cm_drift
@@ -19,9 +21,12 @@ from .landscape.simplex import simplex_flow as simplex_flow
 from .landscape.simplex import simplex_free_energy as simplex_free_energy
 from .landscape.simplex import uniform_escape_times as uniform_escape_times
 from .landscape.stability import fixed_points as fixed_points
+from .linearization import linearize as linearize
 from .models import chayes_machta as chayes_machta
 from .models import glauber as glauber
 from .models import swendsen_wang as swendsen_wang
+from .paths.sampling import sample_exits as sample_exits
+from .paths.sampling import sample_paths as sample_paths
 from .processes import Diffusion as Diffusion
 from .processes import Gaussian as Gaussian
 from .processes import GaussianChain as GaussianChain

@@ -1,5 +1,7 @@
 """Calling a user's function on many points, whichever library it is written in."""
 
+import contextlib
+import functools
 from collections.abc import Callable
 
 import jax
@@ -18,13 +20,22 @@ def evaluate(name: str, function: Callable[..., Real], x: Real, *more: Real) -> 
         size = x.size
         # An eager jax.numpy call compiles for every new length, so there are only a few lengths.
         length = size if size <= 256 else 1 << (size - 1).bit_length()
-        flat = _on_arrays(name, function, [_padded(values, length) for values in (x, *more)])
+        flat = _called(name, function, [_padded(values, length) for values in (x, *more)])
         return flat[:size].reshape(x.shape)
     except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
         raise ValueError(
             f"jit, grad and vmap cannot follow the {name}: write it with jax.numpy in place of "
             "numpy or math, and with jax.numpy.where in place of if"
         ) from error
+
+
+def on_arrays(name: str, function: Callable[..., Real], *samples: Real) -> Callable[..., Real]:
+    """`function` itself if it is already NumPy's kind, so that a tight loop pays for no checks."""
+    with contextlib.suppress(TypeError, ValueError):
+        values = function(*(_padded(sample, len(sample)) for sample in samples))
+        if isinstance(values, np.ndarray) and values.shape == samples[0].shape:
+            return function
+    return functools.partial(evaluate, name, function)
 
 
 def _padded(values: Real, length: int) -> Real:
@@ -35,7 +46,7 @@ def _padded(values: Real, length: int) -> Real:
     return flat
 
 
-def _on_arrays(name: str, function: Callable[..., Real], arrays: list[Real]) -> Real:
+def _called(name: str, function: Callable[..., Real], arrays: list[Real]) -> Real:
     size = len(arrays[0])
     try:
         values = function(*arrays)

@@ -1,0 +1,1 @@
+"""Sample paths and sampled exits of a process."""
