@@ -1,3 +1,4 @@
+import math
 from functools import partial
 
 import numpy as np
@@ -57,6 +58,39 @@ def test_marginals_of_a_users_own_dynamics():
     assert wrong.least_exceedance(0.05) > 0
     with pytest.raises(ValueError, match="compare_marginals"):
         calibration.couple(Majority(), q=2, n=1e8)
+
+
+class SingleSiteChain(MajorityChain):
+    """One voter at a time takes the majority of three."""
+
+    @property
+    def ticks_per_step(self):
+        return self.n
+
+    def step(self, state, rng):
+        x, (old, new) = state / self.n, rng.random(2)
+        return state - (old < x) + (new < x * x * (3 - 2 * x))
+
+
+class SingleSite(Majority):
+    time_unit = "sweeps"
+
+    def surrogate(self, q, beta, n=None):
+        start = surrogate.StartLaw(1.0, 0.25)
+        return surrogate.Diffusion(lambda z: z / 2, math.sqrt(0.5), start_law=start)
+
+    def chain(self, q, n, beta):
+        return SingleSiteChain(n)
+
+
+def test_marginals_of_a_users_own_single_site_dynamics():
+    compare = partial(
+        calibration.compare_marginals, SingleSite(), q=2, n=405, offset=1, runs=300, workers=1
+    )
+    right, wrong = compare(rng=1), compare(surrogate=surrogate.LinearDiffusion(0.0, 0.7), rng=1)
+    assert right.times[0, -1] == pytest.approx(1, abs=0.02)
+    assert right.largest_wasserstein < 1.5 * right.largest_floor
+    assert wrong.largest_wasserstein > 2 * wrong.largest_floor
 
 
 def test_marginals_of_glauber_against_a_general_diffusion():

@@ -54,8 +54,12 @@ def test_wrong_surrogates_are_rejected(wrong):
     assert result.chain_to_intermediate[-1] < 1e-3  # the fault is all in the second part
 
 
-def test_rejection_bounds_every_coupling():
-    result = couple("sw", q=3, n=LADDER, steps=3, surrogate=louder(surrogate.swendsen_wang(3)))
+@pytest.mark.parametrize(
+    ("dynamics", "q", "build"),
+    [("sw", 3, surrogate.swendsen_wang), ("cm", 10, surrogate.chayes_machta)],
+)
+def test_rejection_bounds_every_coupling(dynamics, q, build):
+    result = couple(dynamics, q=q, n=LADDER, steps=5, runs=120, surrogate=louder(build(q)))
     assert result.mean_error[-1] / 10 < result.least_mean_error[-1] < result.mean_error[-1]
     assert result.least_exceedance[-1] > 0
     assert f"a mean error of at least {result.least_mean_error[-1]:.3g}" in result.verdict
@@ -156,6 +160,7 @@ def test_runs_depend_on_the_seed_alone(dynamics):
         ({"surrogate": surrogate.glauber(3)}, "Gaussian chain"),
         ({"surrogate": surrogate.chayes_machta(3), "as_printed": True}, "together"),
         ({"surrogate": surrogate.GaussianChain(abs, lambda x, t: x)}, "variance is positive"),
+        ({"surrogate": surrogate.chayes_machta([3, 4])}, "process"),
         ({"as_printed": "xi"}, "as it is"),
         ({"dynamics": "glauber", "as_printed": True}, "as it is"),
         ({"dynamics": "glauber", "n": 1e12}, "smaller n"),

@@ -12,8 +12,9 @@ from calibration.chains.runs import Runs, run_chain
 from calibration.dynamics import resolve
 from calibration.setting import LARGEST_N, Setting
 from surrogate.checks import real_array, real_number, require, whole_number
+from surrogate.exits.window import check_single
 from surrogate.misprints import AsPrinted, misprints
-from surrogate.processes import Process, StartLaw
+from surrogate.processes import Process, StartLaw, is_diffusion
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,12 +85,13 @@ def process_to_test(setting: Setting, surrogate: Process | None, as_printed: AsP
         return printed
     if surrogate is None:
         return own
-    continuous = hasattr(own, "drift_at")
+    continuous = is_diffusion(own)
     require(
-        isinstance(surrogate, Process) and hasattr(surrogate, "drift_at") == continuous,
+        isinstance(surrogate, Process) and is_diffusion(surrogate) == continuous,
         f"surrogate must be a {'diffusion' if continuous else 'Gaussian chain'} from the "
         f"surrogate package, for {setting.dynamics.name}; got {surrogate!r}",
     )
+    check_single(surrogate)
     if surrogate.start_law == StartLaw():  # none was given
         return dataclasses.replace(surrogate, start_law=own.start_law)
     return surrogate

@@ -68,7 +68,8 @@ def couple(
     if window is None:  # a surrogate that overflows should fail before the runs, not after them
         shape = 1, schemes[0].steps + 1
         trial = np.random.default_rng(ladder.seed)
-        drive(processes[0], offset, trial.normal(size=shape), trial.random(shape), schemes[0].dt)
+        noise = trial.normal(size=shape), trial.random(shape)
+        drive(processes[0], ladder.offset, *noise, schemes[0].dt)
 
     paths = [
         coupled_paths(ladder, setting, scheme, process, ends, workers, executor)

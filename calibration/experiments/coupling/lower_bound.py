@@ -48,9 +48,10 @@ def bound_every_coupling(
 def _tests(
     paths: NDArray, times: NDArray, centre: NDArray, span: NDArray, window: tuple[float, float]
 ) -> NDArray:
-    """Test functions of the position, the spread and the last move at each time, in [0, span]."""
+    """At each time, in [0, span]: the position, the spread, the last move and the longest yet."""
     x = paths[:, times]
-    values = [x - centre + span / 2, abs(x - centre), abs(np.diff(x, prepend=x[:, :1])) / 2]
+    moves = abs(np.diff(x, prepend=x[:, :1])) / 2
+    values = [x - centre + span / 2, abs(x - centre), moves, np.maximum.accumulate(moves, axis=1)]
     # A function that vanishes once its path has left the window ignores all that follows an exit.
     margin = np.minimum(paths - window[0], window[1] - paths)
     cap = np.minimum(span, np.minimum.accumulate(margin, axis=1)[:, times])

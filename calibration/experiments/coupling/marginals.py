@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,17 +14,18 @@ from numpy.typing import NDArray
 from calibration.chains.replicas import Seed
 from calibration.dynamics import Dynamics
 from calibration.experiments.coupling.arguments import Ladder, process_to_test, usual_horizon
-from calibration.experiments.coupling.driving import sample_at
 from calibration.experiments.coupling.lower_bound import LowerBound, bound_every_coupling
 from calibration.results import Result
 from surrogate.checks import real_number
 from surrogate.misprints import AsPrinted
-from surrogate.processes import Process
+from surrogate.paths.sampling import sample_paths
+from surrogate.processes import Diffusion, Process, is_diffusion
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 RECORDS = 10
+EULER_STEPS = 200  # of a nonlinear diffusion in a unit of time
 REFERENCE_SIZE = 8  # samples of the surrogate for each run of the chain
 FLOOR_SAMPLES = 19  # the largest of 19 is passed by chance one time in 20
 
@@ -86,16 +86,20 @@ def compare_marginals(
     steps = usual_horizon(ladder.settings[0]) if steps is None else steps
     times, distances, floors, bounds = [], [], [], []
     for setting, process in zip(ladder.settings, processes, strict=True):
-        unit, generator = setting.chain.ticks_per_step, ladder.generator(setting)
-        every = max(1, real_number("steps", steps, 1 / unit) * unit // RECORDS) / unit
+        unit = setting.chain.ticks_per_step if is_diffusion(process) else 1
+        steps = real_number("steps", steps, 1 / unit)
+        every = max(1, steps * unit // RECORDS) / unit
+        count, generator = math.floor(steps / every * (1 + 1e-14)), ladder.generator(setting)
+        size = (1 + FLOOR_SAMPLES + REFERENCE_SIZE) * ladder.runs
+        draws = _sample(process, ladder.offset, every, count, size, generator)
+        partner, *others, reference = np.split(draws, ladder.runs * np.arange(1, FLOOR_SAMPLES + 2))
+        reference = np.sort(reference, axis=0)
         sample = ladder.run(setting, steps, every=every, workers=workers, executor=executor)
         chain = (sample.order_parameter - setting.phases.saddle * setting.n) / math.sqrt(setting.n)
-        draw = partial(sample_at, process, ladder.offset, sample.times, generator)
-        reference = np.sort(draw(REFERENCE_SIZE * ladder.runs), axis=0)
         times.append(sample.times)
         distances.append(_wasserstein(chain, reference))
-        floors.append([_wasserstein(draw(ladder.runs), reference) for _ in range(FLOOR_SAMPLES)])
-        bounds.append(bound_every_coupling(chain, draw(ladder.runs)))
+        floors.append([_wasserstein(other, reference) for other in others])
+        bounds.append(bound_every_coupling(chain, partner))
     given = None if surrogate is None else repr(surrogate)
     return Marginals(
         ladder.parameters(steps=steps, surrogate=given, as_printed=as_printed),
@@ -108,6 +112,17 @@ def compare_marginals(
         floor=np.max(floors, axis=1),
         bounds=tuple(bounds),
     )
+
+
+def _sample(
+    process: Process, offset: float, spacing: float, count: int, runs: int, rng: np.random.Generator
+) -> NDArray:
+    """Independent paths, seen at time 0 and `count` more times."""
+    between = 1 if is_diffusion(process) else round(spacing)
+    if isinstance(process, Diffusion):
+        between = math.ceil(spacing * EULER_STEPS)
+    grid = {"steps": between * count, "dt": spacing / between, "every": between}
+    return sample_paths(process, process.initial(offset), runs=runs, rng=rng, **grid).values
 
 
 def _wasserstein(paths: NDArray, reference: NDArray) -> NDArray:
