@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,19 +14,20 @@ from scipy.special import expit
 from calibration.dynamics import Dynamics, PottsDynamics
 from calibration.equilibrium.phase_weights import laplace_log_odds
 from calibration.experiments.finite_size import reasons
-from calibration.experiments.finite_size.burn_in import PARTICLES, Cloud, Flow, tail_time
+from calibration.experiments.finite_size.burn_in import Cloud, Flow
+from calibration.experiments.finite_size.forecast import CLOCK, first_time, forecast
+from calibration.experiments.finite_size.splitting import TRAP, Splitting, from_graph, start_at_share
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate import fixed_points, giant
 from surrogate.checks import real_number, require
-from surrogate.exits.limit import limit_offset, limit_probability
 from surrogate.landscape.saddle_point import supported_q
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BIAS = 0.4  # the limit surrogate misses a probability by up to about this/√barrier
-HIGHEST_CROSSED = 8.0  # above this barrier no time is given for crossing it
+FEWEST = 20
+BIAS = 0.08  # the predicted split is off by up to about this/√barrier
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Advice(Result):
     expected_ordered: float  # 1 − ξₙ
     distance_plateau: float
     burn_in: float | None  # to come within epsilon of equilibrium; None if out of reach
-    settling_time: float  # to come within epsilon of the plateau
+    settling_time: float | None  # to come within epsilon of the plateau
     barriers: tuple[float, float] | None
     recommended_start: float
     curve: NDArray = field(repr=False)  # rows (time, estimated distance)
@@ -79,44 +81,35 @@ def advise(
     setting = Setting.of(dynamics, beta=beta, beta_offset=beta_offset, **options)
     require(isinstance(setting.dynamics, PottsDynamics), "the theorems cover cm, sw and glauber")
     supported_q(setting.q)
-    epsilon = real_number("epsilon", epsilon, 0, 1, strict=True)
+    require(setting.n >= FEWEST, f"the theorems need n of at least {FEWEST}; got {setting.n}")
+    epsilon = real_number("epsilon", epsilon, 1e-6, 0.99)
     require((start is None) != (start_beta is None), "give exactly one of start and start_beta")
-    flow, log_odds = Flow(setting), _log_odds(setting)
+    source: float | Setting
     if start is not None:
         start, clouds = _product_start(setting, start)
+        source = start
     else:
         try:
             source = Setting.of(dynamics, beta=start_beta, **options)
         except ValueError as problem:
             raise ValueError(f"start_beta: {problem}") from None
         start_beta, clouds = source.beta, _gibbs_start(source)
-    times, sides = np.concatenate([flow.settle(cloud) for cloud in clouds], axis=1)
-    shares = np.repeat(list(clouds.values()), PARTICLES) / PARTICLES
-    barriers = setting.barriers if len(flow.wells) == 2 else None
-    expected, ordered, error = float(expit(log_odds)), float(np.average(sides, weights=shares)), 0.0
+    log_odds = _log_odds(setting)
+    expected = float(expit(log_odds))
     if start_beta == setting.beta:
-        times, ordered = 0 * times, expected
-    elif barriers is not None and start is not None:
-        if min(barriers) >= HIGHEST_CROSSED:  # below it the drift is far from linear in the noise
-            process, offset = setting.surrogate, setting.offset_of(start)
-            ordered = float(limit_probability(process, process.initial(offset), "right"))
+        ordered, unsettled, distance = expected, 0 * CLOCK, 0 * CLOCK
+    else:
+        ordered, unsettled, distance = forecast(setting, source, clouds, log_odds)
+
+    plateau, error, trap = abs(ordered - expected), 0.0, None
+    barriers = setting.barriers if len(fixed_points(setting.q, setting.beta)) == 3 else None
+    if barriers is not None and start is not None:
         error = min(2 * BIAS * math.sqrt(ordered * (1 - ordered) / min(barriers)), 1.0)
-    plateau, excess = abs(ordered - expected), "ordered" if ordered > expected else "disordered"
-
-    settling, trap, lifetime = tail_time(times, shares, epsilon), None, math.inf
-    burn_in = tail_time(times, shares, epsilon - plateau) if plateau < epsilon else math.inf
-    if barriers is not None and (height := barriers[excess == "ordered"]) < HIGHEST_CROSSED:
-        lifetime = flow.hop_time(excess) * (expected if excess == "disordered" else 1 - expected)
     if barriers is not None and plateau >= epsilon:
-        trap = excess, height
-        if lifetime < math.inf:
-            slide, _ = flow.settle(Cloud(fixed_points(q, flow.beta)[1].theta, 0.0, 1.0))
-            burn_in = max(settling, np.median(slide)) + lifetime * math.log(plateau / epsilon)
-
+        trap = "ordered" if ordered > expected else "disordered", barriers[ordered > expected]
     mixing, reason = reasons.verdict(setting, clouds, trap, plateau, error, epsilon, start_beta)
-    clock = np.linspace(0, 1.5 * max(settling, 1, burn_in if burn_in < math.inf else 0), 200)
-    unsettled = (times > clock[:, None]) @ shares
-    whole = math.ceil if flow.discrete else float
+    whole = setting.dynamics.time_unit == "steps"
+    burn_in, settling = (first_time(curve, epsilon, whole) for curve in (distance, unsettled))
     return Advice(
         setting.parameters | {"start": start, "start_beta": start_beta, "epsilon": epsilon},
         mixing,
@@ -125,11 +118,11 @@ def advise(
         probability_error=error,
         expected_ordered=expected,
         distance_plateau=plateau,
-        burn_in=whole(burn_in) if burn_in < math.inf else None,
-        settling_time=whole(settling),
+        burn_in=burn_in,
+        settling_time=settling,
         barriers=barriers,
         recommended_start=_recommended(setting, log_odds, epsilon),
-        curve=np.c_[clock, np.minimum(plateau * np.exp(-clock / lifetime) + unsettled, 1)],
+        curve=np.c_[CLOCK, distance][CLOCK <= 1.5 * max(settling or 1, burn_in or 1)],
     )
 
 
@@ -145,7 +138,7 @@ def _log_odds(setting: Setting) -> float:
 
 def _product_start(setting: Setting, start: float) -> tuple[float, dict[Cloud, float]]:
     q, u = setting.q, 1 - 1 / setting.q
-    if _from_graph(setting):
+    if from_graph(setting):
         start = real_number("start (λ₀)", start, 0, setting.n)
         alpha, _, variance = map(float, giant(start))
         return start, {Cloud(alpha, variance, start * (1 - alpha)): 1.0}
@@ -165,17 +158,9 @@ def _gibbs_start(source: Setting) -> dict[Cloud, float]:
 
 
 def _recommended(setting: Setting, log_odds: float, epsilon: float) -> float:
-    """At the saddle if both phases count, and otherwise in the one that does."""
-    q, beta, graph = setting.q, setting.beta, _from_graph(setting)
-    if expit(-abs(log_odds)) > epsilon / 100 and min(setting.barriers) > reasons.TRAP:
-        return setting.start_at(float(limit_offset(setting.surrogate, log_odds)))
-    phase = fixed_points(q, beta)[-1 if log_odds > 0 else 0]
-    if not graph:
-        return phase.m
-    if phase.theta == 0:
-        return beta / q
-    return beta - math.log1p((q - 1) * phase.theta) / phase.theta  # the λ whose giant has share θ
-
-
-def _from_graph(setting: Setting) -> bool:
-    return setting.parameters["start_from"] == "graph"
+    """Near the saddle if both phases count, and otherwise in the one that does."""
+    if expit(-abs(log_odds)) > max(epsilon / 100, 1e-9) and min(setting.barriers) >= TRAP:
+        with suppress(ValueError):  # over a low barrier, even a phase's own start may leak too much
+            return Splitting(setting).start_for(float(expit(log_odds)))
+    phase = fixed_points(setting.q, setting.beta)[-1 if log_odds > 0 else 0]
+    return start_at_share(setting, phase.theta if from_graph(setting) else phase.m)

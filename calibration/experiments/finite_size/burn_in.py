@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import exprel, logsumexp, ndtri
+from scipy.special import exprel, ndtri
 
 from calibration.dynamics import ChayesMachta
 from calibration.setting import Setting
@@ -18,7 +18,6 @@ from surrogate import fixed_points, thresholds
 from surrogate.landscape import drifts
 
 PARTICLES = 2000
-RESOLVED_TAIL = 0.025  # rarer times than this are extrapolated as an exponential tail
 STRIDE = 0.25  # of the shortest time over which the drift changes
 
 
@@ -39,13 +38,16 @@ class Flow:
         self.move_probability = 1 / q if isinstance(setting.dynamics, ChayesMachta) else 1.0
         self.wells = {p.name: p.theta for p in fixed_points(q, beta) if p.stability == "stable"}
         self.rng = np.random.default_rng(0)  # a quadrature rule: the answer must not vary
+        # A Gaussian that is d deviations off couples with its limit if d is below this.
+        self._slack = 2 * ndtri((1 + (np.arange(PARTICLES) + 0.5) / PARTICLES) / 2)
 
         # Noise matters only where the drift vanishes, or nearly does, so it is interpolated.
         slow_beta = max(beta, float(thresholds(q).beta_u))
         slow = [p for p in fixed_points(q, slow_beta) if p.theta > 0 or not self.discrete]
         variance = drifts.sw_variance if self.discrete else drifts.glauber_variance
         variances = variance([p.m for p in slow], q, slow_beta) / (1 - 1 / q) ** 2
-        self._noise = [p.theta for p in slow], np.clip(variances, 1 / n, n ** (1 / 3))
+        least = 0.3 / n / (q if self.discrete else 1)  # a phase is at least half a vertex wide
+        self._log_noise = [p.theta for p in slow], np.log(np.clip(variances, least, n ** (1 / 3)))
 
         # Below θ_s, the next move of CM or SW leaves no giant.
         self.edge = (q / max(beta, 1) - 1) / (q - 1) if self.discrete else -math.inf
@@ -60,7 +62,7 @@ class Flow:
         return drifts.glauber_drift(m, self.q, self.beta) / (1 - 1 / self.q)
 
     def noise(self, theta: NDArray | float) -> NDArray:
-        return np.interp(theta, *self._noise) / self.n
+        return np.exp(np.interp(theta, *self._log_noise)) / self.n
 
     def slope(self, theta: NDArray | float) -> NDArray:
         return np.interp(theta, self._grid, self._slope)
@@ -82,36 +84,22 @@ class Flow:
         theta = np.minimum(abs(theta), 1)
         moves, ordered = self._descend(theta)
 
-        # A Gaussian that is d deviations off couples with its limit if d is below this.
-        slack = 2 * ndtri((1 + self.rng.random(PARTICLES)) / 2)
         for name, (rate, deviation) in wells.items():
             here = ordered == (name == "ordered")
-            shift, width = abs(theta[here] - self.wells[name]) / deviation, 0.0
-            if at_home:  # a wrong variance is forgotten twice as fast as a wrong mean
+            shift, slack = abs(theta[here] - self.wells[name]) / deviation, self._slack[here]
+            ratio = np.maximum(shift, not at_home) / slack
+            if at_home and (excess := (spread / deviation) ** 2 - 1):
+                # A wrong variance is forgotten twice as fast as a wrong mean.
                 directions = self.q - 1 if name == "disordered" else 1
-                width = abs((spread / deviation) ** 2 - 1) * math.sqrt(directions / 2)
-            else:
-                shift = np.maximum(shift, 1)
-            ratio = np.maximum(shift / slack[here], np.sqrt(width / slack[here]))
+                allowed = np.expm1(math.copysign(math.sqrt(2 / directions), excess) * slack)
+                ratio = np.maximum(ratio, np.sqrt(excess / allowed))
             moves[here] += np.log(np.maximum(ratio, 1)) / rate
         if not self.discrete:
             return moves, ordered
 
         moves = np.ceil(moves) + ~ordered * (start.theta > 0)
         times = moves + self.rng.negative_binomial(np.maximum(moves, 1e-9), self.move_probability)
-        return self._refresh(times, ordered, start, slack), ordered
-
-    def hop_time(self, phase: str) -> float:
-        """The mean time to cross the saddle from `phase`, for a diffusion in the free energy."""
-        disordered, saddle, ordered = fixed_points(self.q, self.beta)
-        home, away = (ordered.m, disordered.m)[:: 1 if phase == "ordered" else -1]
-        reach = math.copysign(3 * abs(home - saddle.m) + 5 * self.n ** (-1 / 3), home - saddle.m)
-        near = np.clip(saddle.m - reach, *sorted((away, home)))
-        m, step = np.linspace(np.clip(saddle.m + reach, disordered.m, 1), near, 4000, retstep=True)
-        log_weight = self.n * drifts.free_energy(m, self.q, self.beta)
-        logs = (np.logaddexp.accumulate(log_weight) - log_weight)[(home - m) * reach >= 0]
-        noise = self.noise(saddle.theta) * (1 - 1 / self.q) ** 2 * self.move_probability
-        return float(2 * step**2 / noise * np.exp(logsumexp(logs)))
+        return self.refresh(times, ordered, start), ordered
 
     def _descend(self, theta: NDArray) -> tuple[NDArray, NDArray]:
         """Move the particles, each on its own clock, to within two deviations of a phase."""
@@ -149,9 +137,9 @@ class Flow:
         kept = max(1 - pace, 1e-9)
         return -math.log(kept), math.sqrt(noise / (1 - kept**2))
 
-    def _refresh(self, times: NDArray, ordered: NDArray, start: Cloud, slack: NDArray) -> NDArray:
+    def refresh(self, times: NDArray, ordered: NDArray, start: Cloud) -> NDArray:
         """Add the wait for the small components, which θ does not see, to be redrawn."""
-        q, n, beta = self.q, self.n, self.beta
+        q, n, beta, slack = self.q, self.n, self.beta, self._slack
         gap = max(1 - beta / q, 0)
         if self.move_probability == 1:  # SW redraws them all, and only R₂ carries a memory
             more = np.ceil(np.log(1 / slack) / math.log(2 + n * gap**3)).clip(0)
@@ -168,14 +156,6 @@ class Flow:
         from_start = wait(np.sqrt(n * rest) * abs(start.degree - degree) / spread)
         from_giant = wait(math.sqrt(n / 2) * gap / max(beta, 1)) * (start.theta > 0)
         return np.maximum(times + ~ordered * from_giant, from_start)
-
-
-def tail_time(times: NDArray, shares: NDArray, tail: float) -> float:
-    """The time that only a share `tail` of the particles exceed."""
-    resolved = max(tail, RESOLVED_TAIL)
-    ends = [1 - min(resolved, 1), 1 - RESOLVED_TAIL, 1 - RESOLVED_TAIL / 5]
-    time, near, far = np.quantile(times, ends, weights=shares, method="inverted_cdf")
-    return float(time + (far - near) * math.log(resolved / tail) / math.log(5))
 
 
 def _integral(rate: NDArray, time: NDArray | float) -> NDArray:

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 
 from calibration.experiments.finite_size.burn_in import Cloud
+from calibration.experiments.finite_size.splitting import TRAP
 from calibration.setting import Setting
 from surrogate import fixed_points, thresholds
-
-TRAP = 2.0  # a lower barrier is crossed about as quickly as a phase is reached
 
 
 def verdict(
