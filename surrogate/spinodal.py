@@ -8,7 +8,7 @@ In units of width·n^(−1/3) and duration·n^(1/3) this is dY = (δ − Y²) ds
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import surrogate
 from surrogate.backend import Real
@@ -72,11 +72,16 @@ class Bottleneck(NamedTuple):
         return 2 * reach < self.point - 1 / self.q
 
     def passage_law(self, times: Real, n: float) -> tuple[Real, Real]:
-        """The distribution function and the density of the passage time, at these times."""
+        """The distribution function and the density of the passage time at these times, to 1e-6.
+
+        >>> f"{bottleneck(3).passage_law(1000, n=1e6)[0]:.4f}"
+        '0.4899'
+        """
         unit = self.duration * _cube_root(n)
-        everywhere = (-math.inf, math.inf)
         scaled = real_array("times", times, 0) / unit
-        law: Any = surrogate.exit_time_distribution(self.process, math.inf, everywhere, scaled)
+        law = surrogate.exit_time_distribution(
+            self.process, math.inf, (-math.inf, math.inf), scaled, tolerance=1e-6
+        )
         return law.left, law.left_density / unit
 
     def potential(self, shares: Real, n: float) -> Real:

@@ -36,14 +36,14 @@ def plot_distance(
     first = not ax.lines
     start = setting["start"]
     label = f"{_label(setting)}, start {f'{start:.6g}' if isinstance(start, float) else start}"
-    (line,) = ax.plot(times, distance, label=label[:70])
-    band = np.maximum(distance - floor, 0), np.minimum(distance + floor, 1)
-    ax.fill_between(times, *band, color=line.get_color(), alpha=0.15, linewidth=0)
     ax.axhline(floor, color="grey", linestyle=":", label="sampling floor (95%)" if first else None)
     if plateau is not None:
         ax.axhline(plateau, **THEORY, label="predicted plateau" if first else None)
+    (line,) = ax.plot(times, distance, label=label[:70])
+    band = np.maximum(distance - floor, 0), np.minimum(distance + floor, 1)
+    ax.fill_between(times, *band, color=line.get_color(), alpha=0.15, linewidth=0)
     ax.set_ylim(-0.02, 1.02)
-    ax.legend(fontsize="small")
+    ax.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.2), frameon=False)
     return ax
 
 

@@ -1,6 +1,5 @@
 import math
 
-import jax
 import numpy as np
 import pytest
 from scipy import stats
@@ -11,12 +10,14 @@ from surrogate.landscape.drifts import sw_variance
 
 
 @pytest.mark.parametrize("q", [3, 5, 100])
-def test_coefficients_are_the_derivatives_of_the_drifts(q, x64):
-    beta = surrogate.thresholds(q).beta_u
+def test_coefficients_are_the_derivatives_of_the_drifts(q):
+    beta, h = surrogate.thresholds(q).beta_u, 1e-4
     for dynamics, drift in [("sw", surrogate.sw_map), ("glauber", surrogate.glauber_drift)]:
         neck = surrogate.bottleneck(q, dynamics)
-        assert -jax.grad(jax.grad(drift))(neck.point, q, beta) / 2 == pytest.approx(neck.curvature)
-        assert jax.grad(drift, 2)(neck.point, q, beta) == pytest.approx(neck.tilt)
+        around = h * np.array([-1, 0, 1])
+        second = drift(neck.point + around, q, beta) @ [1, -2, 1] / h**2
+        first = drift(neck.point, q, beta + around) @ [-1, 0, 1] / (2 * h)
+        assert (-second / 2, first) == pytest.approx((neck.curvature, neck.tilt), rel=1e-6)
 
 
 def test_constant_has_its_closed_form_and_reference_value():
