@@ -11,6 +11,7 @@ import surrogate
 from calibration.experiments.settling import settle
 from calibration.setting import Setting
 from tests.finite_size.theorems import CASES, EPSILON, simulated
+from tests.finite_size.true_chain import measure
 
 
 def fresh(dynamics=("sw", "cm", "glauber")):
@@ -19,7 +20,7 @@ def fresh(dynamics=("sw", "cm", "glauber")):
         for q, n in ((5, 5000), (3, 20_000)):
             found = calibration.calibrate(name, q=q, n=n, tolerance=0.005, rng=1, workers=1)
             p, setting = found.expected_ordered, Setting.of(name, q=q, n=n)
-            split = settle(setting, found.start, runs=20_000, rng=2, workers=1)
+            split = settle(setting, found.start, runs=10_000, rng=2, workers=1)
             error = math.hypot(split.standard_error, found.standard_error)
             print(
                 f"{name} q={q} n={n} c*={found.surrogate_offset:.3f} "
@@ -30,7 +31,7 @@ def fresh(dynamics=("sw", "cm", "glauber")):
             )
 
 
-def coverage(dynamics=("sw", "cm", "glauber"), q=5, n=1000):
+def coverage(dynamics=("sw", "cm", "glauber"), q=5, n=5000):
     """How often 200 calibrations to 0.03 cover the offset of one to 0.004."""
     for name in dynamics:
         truth = calibration.calibrate(name, q=q, n=n, tolerance=0.004, rng=1000, workers=1)
@@ -86,7 +87,44 @@ def theorems(dynamics=("sw", "cm", "glauber"), n=10_000, runs=1000):
             print(name, *case, advice.mixing, found, sep=" | ", flush=True)
 
 
+def splits():
+    """The split that `advise` predicts, and the limit surrogate's, against the true chain's."""
+    for name in ("sw", "cm", "glauber"):
+        for q, n in ((3, 8000), (4, 2000), (20, 300)):
+            setting = Setting.of(name, q=q, n=n)
+            start = setting.start_at(calibration.critical_offset(name, q, ordered_probability=0.6))
+            advice = calibration.advise(name, q=q, n=n, start=start)
+            true = settle(setting, start, runs=5000, rng=3, workers=1)
+            print(
+                f"{name} q={q} n={n} limit=0.6 advise={advice.ordered_probability:.3f} "
+                f"true={true.ordered_fraction:.3f}±{true.standard_error:.3f}",
+                flush=True,
+            )
+
+
+def survey(cases=100):
+    """The burn-in over the time that the true chain needs, at random settings."""
+    rng, ratios = np.random.default_rng(2), []
+    while len(ratios) < cases:
+        name, q = str(rng.choice(["cm", "sw", "glauber"])), int(rng.choice([3, 4, 6, 12]))
+        n, epsilon = int(10 ** rng.uniform(2, 4)), rng.uniform(0.15, 0.3)
+        edges = [0, *map(float, surrogate.thresholds(q)), 2 * q]
+        betas = np.interp(rng.choice([*rng.uniform(0, 4, 6), 1, 2, 3], 2, False), range(5), edges)
+        product = rng.uniform(1 / q, 1) if name == "glauber" else rng.exponential(1.5)
+        start = {"start": product} if rng.random() < 0.7 else {"start_beta": betas[1]}
+        place = {"q": q, "n": n, "beta": betas[0], **start}
+        burn_in = calibration.advise(name, **place, epsilon=epsilon).burn_in
+        if not burn_in or burn_in > {"cm": 1500, "sw": 300, "glauber": 3e5 / n}[name]:
+            continue  # nothing to measure, or too long to simulate
+        needed = measure(name, 1.5 * burn_in, 800, **place).first_below(epsilon)
+        ratios.append(burn_in / needed if needed else math.inf)
+        if not 1 <= ratios[-1] <= 2:
+            print(name, place, f"epsilon={epsilon:.3f} burn-in {burn_in:.3g}, true {needed:.3g}")
+    within = sum(1 <= ratio <= 2 for ratio in ratios)
+    print(f"{within} of {cases} from 1 to 2; median {np.median(ratios):.2f}")
+
+
 if __name__ == "__main__":
-    for part in (fresh, coverage, fits, theorems):
+    for part in (fresh, coverage, fits, theorems, splits, survey):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

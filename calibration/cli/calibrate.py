@@ -18,6 +18,10 @@ def calibrate(
     tolerance: Annotated[
         float, typer.Option(help="The 95% half-width of the probability of ending ordered.")
     ] = 0.01,
+    max_steps: Annotated[
+        int,
+        options.whole_number_option("--max-steps", low=1, help="The longest that a run may be."),
+    ] = 100_000,
     beta: options.Beta = "c",
     beta_offset: options.BetaOffset = 0.0,
     convention: options.Convention = None,
@@ -36,6 +40,7 @@ def calibrate(
             q=q,
             n=size,
             tolerance=tolerance,
+            max_steps=max_steps,
             beta=beta,
             beta_offset=beta_offset,
             convention=convention,

@@ -1,16 +1,14 @@
 """potts-surrogate fit"""
 
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
-from numpy.typing import NDArray
 
 import calibration
 from calibration.cli import options
 from calibration.cli.output import report
+from calibration.cli.tables import read_exits, read_paths
 from surrogate.checks import require
 
 
@@ -25,10 +23,18 @@ def fit(
         options.whole_number_option("-n", low=1, help="Leave out if the data are rescaled."),
     ] = None,
     dynamics: options.DynamicsName = "cm",
-    paths: Annotated[Path | None, _file("the order parameter, one row for each run.")] = None,
+    paths: Annotated[
+        Path | None,
+        _file("the order parameter, a row for each run, or what simulate --csv prints."),
+    ] = None,
     exits: Annotated[Path | None, _file("rows start, side (-1, +1, or 0 for undecided).")] = None,
-    every: Annotated[float, typer.Option(help="The time between the values of a path.")] = 1,
+    every: Annotated[
+        float | None, typer.Option(help="The time between the values of a path. Default: 1.")
+    ] = None,
     window: Annotated[float | None, typer.Option(help="Use a path until |Z| is this.")] = None,
+    ordered_probability: Annotated[
+        float | None, typer.Option(help="The split to find the offset for. Default: 1 - xi_n.")
+    ] = None,
     beta: options.Beta = "c",
     beta_offset: options.BetaOffset = 0.0,
     convention: options.Convention = None,
@@ -39,17 +45,18 @@ def fit(
 ) -> None:
     """Estimate the growth and noise from your own paths, or the critical offset from exits."""
     require((paths is None) != (exits is None), "give exactly one of --paths and --exits")
-    data: dict[str, Any] = {"paths": paths and _read(paths)}
+    data: dict[str, Any] = {}
+    if paths is not None:
+        data["paths"], every = read_paths(paths, every)
     if exits is not None:
-        rows = _read(exits)
-        require(rows.shape[1:] == (2,), f"{exits} must have two columns; got shape {rows.shape}")
-        data = {"starts": rows[:, 0], "sides": rows[:, 1]}
+        data["starts"], data["sides"] = read_exits(exits)
     found = calibration.fit(
         dynamics,
         q=q,
         n=n,
-        every=every,
+        every=1 if every is None else every,
         window=window,
+        ordered_probability=ordered_probability,
         beta=beta,
         beta_offset=beta_offset,
         convention=convention,
@@ -67,16 +74,3 @@ def fit(
     report(
         parameters, results, summary, json=json, csv=csv, plot=plot, draw=found.plot, table=table
     )
-
-
-def _read(path: Path) -> NDArray:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # an empty file is reported below
-            array = (
-                np.load(path) if path.suffix == ".npy" else np.loadtxt(path, delimiter=",", ndmin=2)
-            )
-    except (ValueError, EOFError, OSError) as problem:
-        ragged = "number of columns" in str(problem)
-        raise ValueError(f"{path} is {'ragged' if ragged else 'unreadable'}: {problem}") from None
-    require(array.size > 0, f"{path} is empty")
-    return array

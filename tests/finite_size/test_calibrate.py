@@ -35,7 +35,9 @@ def test_intervals_cover_and_runs_are_near_the_binomial_limit(name, target, tole
     for _ in range(200):
         sizes = []
         line, _ = find_root(coin(CURVES[name], target, rng, sizes), target, tolerance / 1.96)
-        error = math.exp(-(ndtri(target) ** 2) / 2) / math.sqrt(2 * math.pi) * line.error_at(line.root)
+        error = (
+            math.exp(-(ndtri(target) ** 2) / 2) / math.sqrt(2 * math.pi) * line.error_at(line.root)
+        )
         assert 1.96 * error <= tolerance
         scores.append((CURVES[name](line.root, target) - target) / error)
         costs.append(sum(sizes) * error**2 / (target * (1 - target)))

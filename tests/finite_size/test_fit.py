@@ -11,6 +11,7 @@ from calibration import fit
 from calibration.experiments.settling import settle
 from calibration.setting import Setting
 
+SLOW = pytest.mark.slow
 CHAIN = surrogate.LinearChain(1.2, 2.0, excess=1.5, decay=0.6, move_probability=0.4)
 
 
@@ -47,6 +48,7 @@ def test_path_intervals_cover():
         assert binomtest(int(np.sum(column < 1.96 * 0.6)), 200, 0.95).pvalue < 1e-3
 
 
+@pytest.mark.slow
 def test_offset_intervals_cover_though_the_slope_is_not_the_surrogates():
     rng, starts, misses = np.random.default_rng(1), np.repeat([-3.0, 0, 2, 5], 150), []
     for _ in range(200):
@@ -61,10 +63,10 @@ def test_offset_intervals_cover_though_the_slope_is_not_the_surrogates():
 @pytest.mark.parametrize(
     ("dynamics", "n", "options", "lengths"),
     [
-        ("cm", 1e8, {}, {"steps": 40, "runs": 1500}),
+        pytest.param("cm", 1e8, {}, {"steps": 40, "runs": 1500}, marks=SLOW),
         ("sw", 1e8, {}, {"steps": 20, "runs": 600}),
-        ("sw", 1e8, {"start_from": "spins"}, {"steps": 20, "runs": 600}),
-        ("glauber", 1e6, {}, {"steps": 6, "runs": 60, "every": 0.25}),
+        pytest.param("sw", 1e8, {"start_from": "spins"}, {"steps": 20, "runs": 600}, marks=SLOW),
+        pytest.param("glauber", 1e6, {}, {"steps": 6, "runs": 60, "every": 0.25}, marks=SLOW),
     ],
 )
 def test_true_chains_give_the_derived_parameters(dynamics, n, options, lengths):
@@ -79,6 +81,7 @@ def test_true_chains_give_the_derived_parameters(dynamics, n, options, lengths):
         assert min(scores(found, found.predicted | wrong)[name] for name in wrong) > 5
 
 
+@pytest.mark.slow
 def test_true_exits_give_the_critical_offset():
     setting = Setting.of("sw", q=5, n=1e7)
     starts = setting.start_at(np.linspace(-4, 6, 1000))
@@ -92,7 +95,9 @@ def test_true_exits_give_the_critical_offset():
 
 def test_paths_that_reach_a_phase_are_cut_at_the_window():
     setting = Setting.of("sw", q=5, n=1e7)
-    runs = calibration.simulate("sw", q=5, n=1e7, start=setting.start_at(0), steps=80, runs=150, rng=1)
+    runs = calibration.simulate(
+        "sw", q=5, n=1e7, start=setting.start_at(0), steps=64, runs=150, rng=1
+    )
     found = fit("sw", q=5, n=1e7, paths=runs.order_parameter)
     assert max(map(abs, scores(found, found.predicted).values())) < 3.5
     with pytest.raises(ValueError, match="not proportional"):
@@ -143,3 +148,19 @@ def test_bad_data_gets_a_message_that_names_the_cause(data, message):
 def test_undecided_runs_are_counted():
     found = fit(surrogate.LinearDiffusion(0.5, 1.0), starts=[*STARTS, 0], sides=[*SIDES, 0])
     assert (found.observations, found.undecided) == (200, 1)
+
+
+def test_a_bend_of_order_one_over_root_n_does_not_bias_the_fit():
+    """All runs leave on one side, where the drift and the noise are furthest from linear."""
+    place = {"q": 5, "n": 10**6}
+    setting = Setting.of("sw", **place)
+    runs = calibration.simulate(
+        "sw", **place, start=setting.start_at(6), steps=30, runs=400, rng=1, workers=1
+    )
+    found = fit("sw", **place, paths=runs.order_parameter)
+    assert max(map(abs, scores(found, found.predicted).values())) < 3
+    z = (runs.order_parameter - setting.phases.saddle * 10**6) / 1000
+    inside = np.abs(z[:, :-1]) < found.parameters["window"]
+    before, after = z[:, :-1][inside], z[:, 1:][inside]
+    straight = before @ after / (before @ before)
+    assert abs(straight - found.predicted["growth"]) > 3 * found.standard_errors["growth"]

@@ -30,7 +30,7 @@ def p_value(counts, exact):
 def test_whole_states_have_the_enumerated_law(model, q, convention, wrong):
     n, beta, rng = 8, 2.2, np.random.default_rng(1)
     draw = equilibrium_start(model, q=q, n=n, beta=beta, convention=convention)
-    samples = [draw(rng) for _ in range(3000)]
+    samples = [draw(rng) for _ in range(4000)]
     parts = (s[s > 0] if model == "potts" else np.repeat(*s.T) for s in samples)
     counts = Counter(tuple(sorted(sizes.tolist(), reverse=True)) for sizes in parts)
     assert p_value(counts, STATES[model](q, beta, n, convention)) > 1e-3
@@ -49,11 +49,16 @@ def test_samples_are_stationary_under_the_true_chain():
     paths = simulate("sw", **place, start=start, steps=3, runs=runs, record=["isolated"], rng=1)
     law = weights("sw", **place)
     noise = 2 / np.sqrt(runs)
-    assert interval_distance(paths.order_parameter[:, 3], law.order_parameter, law.probability) < noise
+    assert (
+        interval_distance(paths.order_parameter[:, 3], law.order_parameter, law.probability) < noise
+    )
     before, after = paths.recorded["isolated"][:, [0, 3]].T
     assert interval_distance(after, np.sort(before), np.full(runs, 1 / runs)) < 1.5 * noise
     other = weights("sw", **place, convention="exponential")
-    assert interval_distance(paths.order_parameter[:, 3], other.order_parameter, other.probability) > noise
+    assert (
+        interval_distance(paths.order_parameter[:, 3], other.order_parameter, other.probability)
+        > noise
+    )
 
 
 def test_samples_beyond_the_exact_law_are_refused():

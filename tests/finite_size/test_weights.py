@@ -96,7 +96,9 @@ def test_xi_n_tends_to_xi_as_one_over_n(model, q, convention, offset):
     xi = disordered_weight(q, **options)
     coarse, fine = (weights(model, q=q, n=n, **options).xi_n - xi for n in (50_000, 100_000))
     assert coarse == pytest.approx(2 * fine, rel=0.05)
-    assert weights(model, q=q, n=1e12, **options).xi_n == pytest.approx(xi, abs=2e-5 * -offset + 1e-9)
+    assert weights(model, q=q, n=1e12, **options).xi_n == pytest.approx(
+        xi, abs=2e-5 * -offset + 1e-9
+    )
 
 
 @pytest.mark.parametrize(("q", "beta"), [(3, "c"), (3, 2.75), (3, 2.995), (10, "c"), (10, 6.0)])

@@ -22,7 +22,7 @@ def product(theorem, low, high, far):
         Case(f"{theorem}, case 1", BELOW, {"start": low}, "fast"),
         Case(f"{theorem}, case 1", BELOW, {"start": high}, "slow"),
         Case(f"{theorem}, case 2", "c", {"start": "recommended"}, "fast"),
-        Case(f"{theorem}, case 2", "c", {"start": "saddle"}, "slow"),
+        Case(f"{theorem}, case 2", "c", {"start": "near"}, "slow"),
         Case(f"{theorem}, case 3", ABOVE, {"start": far}, "fast"),
         Case(f"{theorem}, case 3", ABOVE, {"start": low}, "slow"),
     ]
@@ -68,13 +68,13 @@ def advised(dynamics, case, n):
     place, start = {"q": Q, "n": n, "beta": case.beta}, dict(case.start)
     if start.get("start") == "recommended":
         start["start"] = calibration.advise(dynamics, **place, start=1.0).recommended_start
-    elif start.get("start") == "saddle":
-        start["start"] = Setting.of(dynamics, **place).phases.critical_start
+    elif start.get("start") == "near":
+        start["start"] = Setting.of(dynamics, **place).start_at(-1.0)
     return calibration.advise(dynamics, **place, **start, epsilon=EPSILON), place | start
 
 
 def simulated(dynamics, case, n, runs):
-    """The advice, and the true chain's distance for 1.5 burn-ins or, if slow, 3 settling times."""
+    """The advice, and the true chain's distance for 1.5 burn-ins or, if slow, a long time."""
     advice, arguments = advised(dynamics, case, n)
-    horizon = 3 * advice.settling_time if case.mixing == "slow" else 1.5 * advice.burn_in
+    horizon = 3 * advice.settling_time + 10 if case.mixing == "slow" else 1.5 * advice.burn_in
     return advice, measure(dynamics, horizon, runs, **arguments)

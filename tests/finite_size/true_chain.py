@@ -22,7 +22,7 @@ class Measured(NamedTuple):
 
 
 def interval_distance(sample, values, probability):
-    """The largest difference in the probability of an interval: a lower bound on total variation."""
+    """The largest error in the probability of an interval: a lower bound on total variation."""
     grid = np.union1d(sample, values)
     model = np.append(0, np.cumsum(probability))[np.searchsorted(values, grid, "right")]
     difference = np.append(0, np.searchsorted(np.sort(sample), grid, "right") / len(sample) - model)

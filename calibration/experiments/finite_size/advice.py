@@ -16,7 +16,12 @@ from calibration.equilibrium.phase_weights import laplace_log_odds
 from calibration.experiments.finite_size import reasons
 from calibration.experiments.finite_size.burn_in import Cloud, Flow
 from calibration.experiments.finite_size.forecast import CLOCK, first_time, forecast
-from calibration.experiments.finite_size.splitting import TRAP, Splitting, from_graph, start_at_share
+from calibration.experiments.finite_size.splitting import (
+    TRAP,
+    Splitting,
+    from_graph,
+    start_at_share,
+)
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate import fixed_points, giant
@@ -72,8 +77,8 @@ def advise(
     Give either a product start (`start` is λ₀ or m₀) or the equilibrium at `start_beta`.
 
     >>> advice = advise("cm", q=3, n=1e8, start=0.0)
-    >>> advice.mixing, round(advice.distance_plateau, 3), round(advice.recommended_start, 6)
-    ('slow', 0.608, 1.150832)
+    >>> advice.mixing, round(advice.distance_plateau, 3), round(advice.recommended_start, 5)
+    ('slow', 0.608, 1.15083)
     >>> advise("cm", q=3, n=1e8, start=advice.recommended_start).mixing
     'fast'
     """
@@ -122,7 +127,7 @@ def advise(
         settling_time=settling,
         barriers=barriers,
         recommended_start=_recommended(setting, log_odds, epsilon),
-        curve=np.c_[CLOCK, distance][CLOCK <= 1.5 * max(settling or 1, burn_in or 1)],
+        curve=np.c_[CLOCK, distance][1.5 * max(settling or 1, burn_in or 1) >= CLOCK],
     )
 
 

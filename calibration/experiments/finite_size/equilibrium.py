@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.dynamics import BUILT_IN, Dynamics, PottsDynamics
-from calibration.equilibrium.phase_weights import PhaseWeight, phase_weight
 from calibration.equilibrium.laws import LARGEST_EXACT, Law, equilibrium_law, first_ordered
+from calibration.equilibrium.phase_weights import PhaseWeight, phase_weight
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import choice, real_number, require

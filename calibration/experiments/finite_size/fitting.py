@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from calibration.dynamics import Dynamics
-from calibration.experiments.finite_size.likelihoods import fit_exits, fit_paths, parameters_of
+from calibration.experiments.finite_size.exit_likelihood import fit_exits
 from calibration.experiments.finite_size.observations import exits_of, finite_array, moves_of
+from calibration.experiments.finite_size.path_likelihood import fit_paths, parameters_of
 from calibration.results import Result
 from calibration.setting import LARGEST_N, Setting
 from surrogate.checks import real_number, require, whole_number
@@ -21,8 +22,6 @@ from surrogate.processes import Process
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-LINEAR_REACH = 0.05  # of the way from the saddle to the nearer phase
 
 
 @dataclass(frozen=True)
@@ -57,19 +56,19 @@ def fit(
     beta_offset: float = 0.0,
     convention: str | None = None,
     start_from: str | None = None,
-    max_iterations: int = 100,
+    max_iterations: int = 500,
 ) -> Fit:
     """Maximum likelihood for the surrogate of a dynamics, or for a given linear process.
 
     From `paths` (runs, times), recorded from time 0 at intervals `every`: the growth and the noise.
-    A path is used until |Z| first reaches `window`. From `starts` and their exit `sides`: the offset
-    that ends ordered with `ordered_probability`, by default 1 − ξₙ.
+    A path is used until |Z| first reaches `window`. From `starts` and their exit `sides`: the
+    offset that ends ordered with `ordered_probability`, by default 1 − ξₙ.
 
     With `n`, paths count vertices and starts are λ₀ or m₀, as in `simulate`. Without it, paths are
     Z = (order parameter − saddle)/√n and starts are offsets.
 
     >>> from calibration import simulate
-    >>> runs = simulate("sw", q=3, n=1e8, start=1.15073, steps=30, runs=200, rng=1)
+    >>> runs = simulate("sw", q=3, n=1e8, start=1.15073, steps=60, runs=200, rng=1)
     >>> found = fit("sw", q=3, n=1e8, paths=runs.order_parameter)
     >>> round(found.estimates["growth"], 2), round(found.predicted["growth"], 2)
     (1.09, 1.09)
@@ -83,12 +82,13 @@ def fit(
         require(q is None and n is None, "with a process, leave q and n out and rescale the data")
         process, parameters = dynamics, {"surrogate": type(dynamics).__name__}
     else:
+        widest = 1e3 if n is None else math.inf  # in the limit it must leave β at β_c
         setting = Setting.of(
             dynamics,
             q=real_number("q", q),
             n=LARGEST_N if n is None else n,
             beta=beta,
-            beta_offset=beta_offset,
+            beta_offset=real_number("beta_offset", beta_offset, -widest, widest),
             convention=convention,
             start_from=start_from,
         )
@@ -101,7 +101,7 @@ def fit(
         window = reach if window is None else real_number("window", window, 0, strict=True)
         every = real_number("every", every, 0, strict=True)
         moves = moves_of(z, window, lazy="move_probability" in predicted)
-        found = fit_paths(process, moves, every, steps)
+        found = fit_paths(process, moves, every, steps, bent=sized is not None)
         parameters |= {"every": every, "window": window}
         observations, undecided = len(moves.time) + moves.stays, 0
     else:
@@ -121,12 +121,12 @@ def fit(
 
 
 def _rescaled(paths: np.ndarray, setting: Setting | None) -> tuple[np.ndarray, float]:
-    """Z, and how far from the saddle its drift can be taken as linear."""
+    """Z, and how far from the saddle the terms beyond a cubic drift are lost in the noise."""
     if setting is None:
         return paths, math.inf
     phases, root = setting.phases, math.sqrt(setting.n)
     nearer = min(phases.saddle - phases.disordered, phases.ordered - phases.saddle)
-    return (paths - phases.saddle * setting.n) / root, LINEAR_REACH * nearer * root
+    return (paths - phases.saddle * setting.n) / root, 0.4 * (nearer * root) ** 0.75
 
 
 def _target(probability: float | None, setting: Setting | None, sized: bool) -> float:

@@ -1,5 +1,6 @@
 """The maximum of a likelihood, and its standard errors."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -13,13 +14,13 @@ from numpy.typing import NDArray
 from surrogate.checks import require
 from surrogate.precision import float64
 
+Estimates = dict[str, tuple[float, float]]  # a value and its standard error
 LogLikelihood = Callable[[Mapping[str, Any], Any], Any]
 CONVERGED = 1e-3  # the distance left to the maximum, in standard errors
+QUICK_COMPILE = {"xla_backend_optimization_level": 0}  # compiling takes longer than the fit
 
 
-def maximise(
-    log_likelihood: LogLikelihood, guess: Mapping[str, tuple[float, float]], data: Any, steps: int
-) -> dict[str, tuple[float, float]]:
+def maximise(log_likelihood: LogLikelihood, guess: Estimates, data: Any, steps: int) -> Estimates:
     """Each parameter's estimate and standard error, from a rough value of both."""
     centre, unit = ({name: float(pair[i]) for name, pair in guess.items()} for i in (0, 1))
     point, gradient, hessian = _descend(log_likelihood, centre, unit, data, steps)
@@ -38,8 +39,14 @@ def maximise(
     return {k: (centre[k] + unit[k] * found[k][0], unit[k] * found[k][1]) for k in guess}
 
 
+def padded(rows: NDArray) -> NDArray:
+    """With zeros up to one of a few lengths, since each new length compiles."""
+    length = 64 * 4 ** max(math.ceil(math.log(rows.shape[1] / 64, 4)), 0)
+    return np.pad(rows.astype(float), ((0, 0), (0, length - rows.shape[1])))
+
+
 @float64
-@partial(jax.jit, static_argnums=0)
+@partial(jax.jit, static_argnums=0, compiler_options=QUICK_COMPILE)
 def _descend(
     log_likelihood: LogLikelihood, centre: Any, unit: Any, data: Any, steps: int
 ) -> tuple[NDArray, NDArray, NDArray]:

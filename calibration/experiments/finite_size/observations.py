@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from surrogate.checks import require
 
-FEWEST_MOVES = 10
+FEWEST_MOVES = 20
 
 
 class Moves(NamedTuple):
-    """Each observed transition that the fit uses: its time, origin and destination."""
+    """The transitions that the fit uses, in order of time."""
 
     time: NDArray
     before: NDArray
@@ -69,7 +69,8 @@ def moves_of(paths: NDArray, window: float, lazy: bool) -> Moves:
         "dynamics, recorded too often, or frozen at a window narrower than `window`",
     )
     stays = int(inside.sum() - moved.sum())
-    return Moves(np.nonzero(moved)[1], paths[:, :-1][moved], paths[:, 1:][moved], stays)
+    time = np.repeat(np.arange(moved.shape[1]), moved.sum(axis=0))
+    return Moves(time, paths.T[:-1][moved.T], paths.T[1:][moved.T], stays)
 
 
 def exits_of(starts: Any, sides: Any) -> Exits:

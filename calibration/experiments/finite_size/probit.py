@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.special import log_ndtr, logit, ndtr, ndtri
+
+from surrogate.exits.limit import limit_offset
+from surrogate.processes import Process
 
 # Weak priors on the height and the slope. They keep the fit finite when all runs end on one side.
 PRIOR_MEAN, PRIOR_PRECISION = np.array([0.0, 1.0]), np.diag([1 / 9, 1.0])
@@ -44,6 +47,13 @@ def probit_line(x: NDArray, hits: NDArray, trials: NDArray, target: float) -> Li
         if np.abs(step).max() < 1e-9:
             return Line(target, float(coefficients[0]), float(coefficients[1]), covariance)
     raise ValueError("the probability of ending ordered does not follow a smooth rise in the start")
+
+
+def surrogate_line(process: Process, target: float) -> tuple[float, float]:
+    """The offset that exits right with chance `target`, and its change per unit of probit."""
+    probabilities = ndtr(ndtri(target) + np.array([-0.1, 0.0, 0.1]))
+    low, offset, high = limit_offset(process, logit(probabilities))
+    return float(offset), float(high - low) / 0.2
 
 
 def log_density(z: NDArray) -> NDArray:

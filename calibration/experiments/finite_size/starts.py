@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import logging
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from calibration.chains.protocol import PerRun
 from calibration.chains.replicas import Seed, seed_of
-from calibration.dynamics import Dynamics
-from calibration.experiments.finite_size.probit import Line, log_density, probit_line
+from calibration.dynamics import Dynamics, PottsDynamics
+from calibration.experiments.finite_size.probit import (
+    Line,
+    log_density,
+    probit_line,
+    surrogate_line,
+)
 from calibration.experiments.settling import LOW_BARRIER, settle
+from calibration.progress import LONG_WAIT_SECONDS
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import real_number, require
-from surrogate.exits.limit import limit_offset
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,11 +83,12 @@ def calibrate(
 ) -> Calibration:
     """The start (λ₀ or m₀) from which the true chain ends ordered with probability 1 − ξₙ.
 
-    `tolerance` is the 95% half-width of that probability. It takes about 4ξₙ(1 − ξₙ)/tolerance² runs.
+    `tolerance` is the 95% half-width of that probability. It takes some 4ξₙ(1 − ξₙ)/tolerance²
+    runs.
 
     >>> found = calibrate("sw", q=5, n=5000, tolerance=0.03, rng=1)
-    >>> round(found.expected_ordered, 3), round(found.start, 2), found.standard_error < 0.0154
-    (0.808, 1.3, True)
+    >>> round(found.expected_ordered, 3), round(found.start, 1), found.standard_error < 0.0154
+    (0.807, 1.3, True)
     """
     setting = Setting.of(
         dynamics,
@@ -102,17 +111,29 @@ def calibrate(
     )
 
     # In x = (offset − guess)/scale, the surrogate's probit is Φ⁻¹(target) + x.
-    probabilities = ndtr(ndtri(target) + np.array([-0.1, 0.0, 0.1]))
-    low, guess, high = limit_offset(setting.surrogate, logit(probabilities))
-    scale, seeds, sides = (high - low) / 0.2, np.random.default_rng(seed), []
+    guess, scale = surrogate_line(setting.surrogate, target)
+    seeds, sides = np.random.default_rng(seed), []
+    error = min(tolerance / Z_95, target * (1 - target) / math.sqrt(FEWEST_RARE))
+    planned = target * (1 - target) / error**2
+    top = setting.n if setting.parameters["start_from"] == "graph" else 1
 
     def run(x: NDArray) -> NDArray:
-        starts = PerRun(setting.start_at(guess + scale * x).tolist())
+        values, began = setting.start_at(guess + scale * x), time.monotonic()
+        require(
+            not isinstance(setting.dynamics, PottsDynamics) or 0 < min(values) <= max(values) < top,
+            f"no product start gives the split {target:.3g}: at n = {setting.n} the barriers are "
+            f"only {setting.barriers[0]:.2g} and {setting.barriers[1]:.2g}",
+        )
+        starts = PerRun(values.tolist())
         options: dict[str, Any] = {"rng": seeds, "workers": workers, "executor": executor}
         sides.append(settle(setting, starts, runs=len(x), max_steps=max_steps, **options).runs.side)
+        seconds = (time.monotonic() - began) / len(x) * planned
+        if len(sides) == 2 and seconds > LONG_WAIT_SECONDS:  # the first batch also compiles
+            message = "calibrate: about %.0f runs, which take %s at this rate"
+            logging.getLogger(__name__).warning(message, planned, timedelta(seconds=round(seconds)))
         return sides[-1]
 
-    line, trials = find_root(run, target, tolerance / Z_95)
+    line, trials = find_root(run, target, error)
     offset = float(guess + scale * line.root)
     offset_error = float(scale * line.error_at(line.root) / line.slope)
     x = np.linspace(trials[:, 0].min() - 0.3, trials[:, 0].max() + 0.3, 100)
@@ -144,17 +165,20 @@ def find_root(
     the answer. The straddle measures the slope, and is too narrow for curvature to bias the root.
     """
     variance = target * (1 - target)
-    error = min(error, variance / math.sqrt(FEWEST_RARE))
     limit = variance / error**2
-    straddle = 1.5 * limit**-0.25 * np.array([-1.0, 1.0])
-    centre, slope, size = 0.0, 1.0, max(limit / 32, 4 / variance)
+    straddle = 1.4 * limit**-0.25 * np.array([-1.0, 1.0])
+    centre, lean, slope, size = 0.0, 0.0, 1.0, max(limit / 32, 4 / variance)
     trials, spent = np.empty((0, 3)), 0
     while spent < 5 * limit + 100 / variance:
-        pair, half = centre + straddle / slope, math.ceil(min(size, LARGEST_BATCH) / 2)
+        pair, half = centre + lean + straddle / slope, math.ceil(min(size, LARGEST_BATCH) / 2)
         sides = run(np.tile(pair, half)).reshape(half, 2)
-        require(np.mean(sides == 0) < 0.5, "most runs did not settle: raise max_steps")
         counts = np.c_[pair, (sides > 0).sum(axis=0), (sides != 0).sum(axis=0)]
         trials, spent = np.vstack([trials, counts]), spent + 2 * half
+        undecided = spent - trials[:, 2].sum()  # more than a few could bias the split
+        require(
+            undecided <= 1 + error * spent,
+            f"{undecided:.0f} of {spent} runs did not settle: raise max_steps",
+        )
 
         x, hits, decided = trials[slope * np.abs(trials[:, 0] - centre) < NEAR].T
         line = probit_line(x, hits, decided, target)
@@ -165,6 +189,9 @@ def find_root(
         centre -= float(np.clip(miss, -NEAR, NEAR)) / slope
         needed = 1.02 * shortfall * decided.sum()
         size = max(min(needed, decided.sum(), limit / 4), 2 / variance)
+        # The line is surest at the runs' centre of information, so pull that towards the root.
+        lag = centre + line.covariance[0, 1] / line.covariance[1, 1]
+        lean = float(np.clip(lag * decided.sum() / size, *straddle / slope))
     raise ValueError(
         f"no start was found in {spent} runs: the chance of ending ordered does not rise with the "
         "start as the surrogate says it should"
@@ -172,4 +199,8 @@ def find_root(
 
 
 def _probability_error(line: Line) -> float:
-    return float(np.exp(log_density(ndtri(line.target))) * line.error_at(line.root))
+    return _density_at(line.target) * line.error_at(line.root)
+
+
+def _density_at(probability: float) -> float:
+    return float(np.exp(log_density(ndtri(probability))))

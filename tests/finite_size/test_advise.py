@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import calibration
+import surrogate
+from calibration import advise
+from calibration.experiments.finite_size.splitting import cluster_log_density, colour_log_density
+from calibration.experiments.settling import settle
+from calibration.setting import Setting
+from tests.finite_size.test_calibrate import Magnets
+from tests.finite_size.theorems import CASES, EPSILON, advised, simulated
+from tests.finite_size.true_chain import measure
+
+EVERY_CASE = [
+    pytest.param(name, case, id=f"{name}-{case.theorem}-{case.mixing}")
+    for name in CASES
+    for case in CASES[name]
+]
+
+
+@pytest.mark.parametrize(("dynamics", "case"), EVERY_CASE)
+def test_each_case_gets_the_papers_verdict(dynamics, case):
+    advice, _ = advised(dynamics, case, 10_000)
+    assert advice.mixing == case.mixing
+    assert case.theorem in advice.reason
+    assert (advice.burn_in is None) == (case.mixing == "slow")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("dynamics", "case"), EVERY_CASE)
+def test_each_case_holds_on_the_true_chain(dynamics, case):
+    advice, true = simulated(dynamics, case, 10_000, runs=600)
+    if case.mixing == "slow":
+        assert true.distance[-1] == pytest.approx(advice.distance_plateau, abs=true.noise)
+        assert true.distance.min() > EPSILON
+    else:
+        assert true.at(advice.burn_in) <= EPSILON
+        assert advice.burn_in <= 2 * true.first_below(EPSILON)
+
+
+@pytest.mark.parametrize(("dynamics", "n"), [("glauber", 60), ("sw", 60)])
+@pytest.mark.parametrize("beta", ["u", "c", 2.9, 4.0])
+def test_the_burn_in_against_exact_distances_at_small_n(dynamics, n, beta):
+    place = {"q": 3, "n": n, "beta": beta}
+    operator = calibration.transition_operator(dynamics, **place)
+    for start in (1 / 3, 1.0):
+        time = advise(dynamics, **place, start=start, start_from="spins", epsilon=0.01).burn_in
+        enough, half = operator.distances(start, [time, time / 2 - 0.5])
+        assert enough < 0.01 < half
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("q", "n", "beta", "start"), [(5, 2000, 4.6, 0.0), (5, 1200, 3.58, 3.0), (20, 2000, 12.9, 5.9)]
+)
+def test_the_burn_in_over_a_low_barrier_and_into_a_nearly_full_phase(q, n, beta, start):
+    place = {"q": q, "n": n, "beta": beta, "start": start}
+    time = advise("sw", **place, epsilon=0.3).burn_in
+    assert time / 2 <= measure("sw", time, 200, **place).first_below(0.3) <= time
+
+
+@pytest.mark.parametrize("dynamics", ["cm", "sw"])
+def test_the_split_is_that_of_the_true_chain_where_the_limit_is_off(dynamics):
+    place = {"q": 4, "n": 1500}
+    setting = Setting.of(dynamics, **place)
+    start = setting.start_at(calibration.critical_offset(dynamics, 4, ordered_probability=0.5))
+    true = settle(setting, start, runs=2000, rng=1, workers=1)
+    advice = advise(dynamics, **place, start=start)
+    allowed = advice.probability_error + 2 * true.standard_error
+    assert abs(advice.ordered_probability - true.ordered_fraction) < allowed
+    assert abs(0.5 - true.ordered_fraction) > allowed
+
+
+@pytest.mark.parametrize(
+    ("model", "density", "saddle"),
+    [("potts", colour_log_density, 0.5), ("random-cluster", cluster_log_density, 0.25)],
+)
+def test_laplaces_density_is_the_exact_law_near_the_saddle(model, density, saddle):
+    n, beta = 20_000, surrogate.thresholds(3).beta_c
+    law = calibration.weights(model, q=3, n=n, convention="exponential")
+    near = abs(law.order_parameter / n - saddle) < 0.05
+    exact, shares = np.log(law.probability[near]), law.order_parameter[near] / n
+    assert np.ptp(exact - density(shares, 3, n, beta)) < 0.02
+
+
+@pytest.mark.parametrize("dynamics", ["cm", "sw", "glauber"])
+@pytest.mark.parametrize("q", [3, 10])
+def test_the_recommended_start_tends_to_the_critical_offset(dynamics, q):
+    advice = advise(dynamics, q=q, n=1e11, start=1.0)
+    offset = Setting.of(dynamics, q=q, n=1e11).offset_of(advice.recommended_start)
+    assert offset == pytest.approx(calibration.critical_offset(dynamics, q), abs=2e-3)
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from(["cm", "sw", "glauber"]),
+    st.sampled_from([3, 7, 100]),
+    st.sampled_from([50, 2000, 10**11]),
+    st.one_of(st.sampled_from("ucs"), st.floats(0, 12)),
+    st.floats(0.34, 1),
+)
+def test_the_recommended_start_is_never_slow(dynamics, q, n, beta, start):
+    place = {"q": q, "n": n, "beta": "c" if beta == "s" and q >= n else beta}
+    given = advise(dynamics, **place, start=start)
+    better = advise(dynamics, **place, start=given.recommended_start)
+    assert better.mixing != "slow"
+    assert better.burn_in is not None
+    assert 0 <= given.ordered_probability <= 1
+    assert (np.diff(given.curve[:, 1]) < 1e-9).all()
+
+
+@pytest.mark.parametrize(("dynamics", "beta", "start"), [("sw", "u", 3), ("glauber", "s", 0.2)])
+def test_a_polynomial_burn_in_grows_as_the_cube_root_of_n(dynamics, beta, start):
+    small, large = (advise(dynamics, q=5, n=n, beta=beta, start=start) for n in (1e8, 1e11))
+    assert large.burn_in / small.burn_in == pytest.approx(10, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"start": None}, "exactly one of"),
+        ({"start_beta": 1}, "exactly one of"),
+        ({"start": None, "start_beta": "hot"}, "start_beta: "),
+        ({"start": -1}, "start"),
+        ({"dynamics": "glauber", "start": 0.1}, "m₀"),
+        ({"epsilon": 0}, "epsilon must be in"),
+        ({"n": 5}, "at least 20"),
+        ({"q": 2.02, "n": 1e6}, "too low for the theorems"),
+        ({"dynamics": Magnets()}, "cover cm, sw and glauber"),
+    ],
+)
+def test_refusals_name_the_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        advise(**{"dynamics": "cm", "q": 3, "n": 1000, "start": 1.0} | arguments)
