@@ -64,8 +64,8 @@ def _fourier_series(
     step = 2 * np.pi / (2 * half + 1)
     # The isolated vertices alone make every frequency above this one negligible.
     highest = 2 * np.arcsin(np.sqrt(NEGLIGIBLE / max(NEGLIGIBLE, 2 * p * (1 - p) * isolated)))
-    frequencies, coefficients = np.empty(min(half, int(highest / step))), []
-    for j in range(1, len(frequencies) + 1):
+    frequencies, coefficients = [], []
+    for j in range(1, min(half, int(highest / step)) + 1):
         log_modulus, phase = 0.0, 0.0
         for i in range(len(sizes)):
             angle = sizes[i] * step * j
@@ -76,10 +76,9 @@ def _fourier_series(
             turn = np.arctan2(2 * p * sine * cosine, 1 - 2 * p * sine**2)
             phase += counts[i] * (turn - p * angle)
         else:
-            frequencies[len(coefficients)] = step * j
+            frequencies.append(step * j)
             coefficients.append(np.exp(log_modulus + 1j * phase))
-    kept = frequencies[: len(coefficients)]
-    return mean, variance, low, low + 2 * half, kept, np.array(coefficients)
+    return mean, variance, low, low + 2 * half, np.array(frequencies), np.array(coefficients)
 
 
 class GiantLaw:

@@ -209,3 +209,19 @@ def test_scaled_error_does_not_grow_on_the_usual_ladder(dynamics, q):
     assert result.holds is True
     assert result.judged.all()
     assert result.scaled_error[-1] < result.scaled_error[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("q", [3, 10])
+def test_wrong_surrogates_of_swendsen_wang_are_rejected(q):
+    z = surrogate.swendsen_wang(q)
+    printed = surrogate.swendsen_wang(q, as_printed="h1")
+    for wrong in (printed, louder(z), louder(z, 0.9), dataclasses.replace(z, excess=0.0)):
+        assert couple("sw", q=q, n=LADDER, runs=100, surrogate=wrong).holds is False
+
+
+@pytest.mark.slow
+def test_glauber_variance_off_by_a_tenth_is_rejected():
+    z = surrogate.glauber(3)
+    wrong = dataclasses.replace(z, volatility=1.1**0.5 * z.volatility)
+    assert couple("glauber", q=3, runs=100, surrogate=wrong).holds is False

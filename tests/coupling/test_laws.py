@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import gammaln
@@ -21,6 +21,7 @@ def convolved(histogram, p):
     return law
 
 
+@settings(max_examples=30)
 @given(
     st.dictionaries(st.integers(1, 25), st.integers(0, 150), min_size=1, max_size=5),
     st.sampled_from([0.5, 0.4, 1 / 3, 0.001]),

@@ -30,9 +30,9 @@ class Ladder:
     def of(
         cls, dynamics: Any, n: Any, offset: float, runs: int, rng: Seed, **options: Any
     ) -> "Ladder":
-        sizes = np.asarray(n, dtype=object).ravel()
-        require(len(sizes) > 0, f"n must hold at least one size; got {n!r}")
-        sizes = sorted({whole_number("n", size, 2, LARGEST_N) for size in sizes})
+        given = np.asarray(n, dtype=object).ravel()
+        require(len(given) > 0, f"n must hold at least one size; got {n!r}")
+        sizes = sorted({whole_number("n", size, 2, LARGEST_N) for size in given})
         settings = [Setting.of(dynamics, n=size, **options) for size in sizes]
         offset, runs = real_number("offset", offset), whole_number("runs", runs, 1, 10**8)
         return cls(settings, offset, runs, seed_of(rng))

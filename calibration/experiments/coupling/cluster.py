@@ -87,7 +87,8 @@ def cluster_noise(
     first = [product_start_score(state, start, rng)] if spins else []
     graphs = [] if spins else [(chain.n, start / chain.n, largest(state))]
 
-    path, moved, activations = [chain.order_parameter(state)], [], []
+    path, activations = [chain.order_parameter(state)], []
+    moved: list[bool] = []
     while len(moved) < len(giant_shares) and window[0] < path[-1] < window[1]:
         checkpoint(len(moved) / len(giant_shares))
         state, move = step(chain, state, stream)

@@ -54,7 +54,7 @@ def check_good_set(
     *,
     q: float,
     n: float | Iterable[float],
-    steps: int | None = None,
+    steps: float | None = None,
     offset: float = 0.0,
     runs: int = 200,
     beta: float | str = "c",

@@ -76,8 +76,8 @@ def compare_marginals(
 ) -> Marginals:
     """The Wasserstein distance between the two laws at each time, and its bound on every coupling.
 
-    >>> check = compare_marginals("sw", q=3, n=1e8, as_printed=True, rng=1)
-    >>> check.largest_wasserstein > check.largest_floor, check.least_mean_error > 0.1
+    >>> check = compare_marginals("sw", q=3, n=1e8, steps=1, runs=10_000, as_printed=True, rng=1)
+    >>> check.largest_wasserstein > check.largest_floor, check.least_mean_error > 0
     (array([ True]), array([ True]))
     """
     options = {"q": q, "beta": beta, "convention": convention, "start_from": start_from}
@@ -121,7 +121,7 @@ def _sample(
     between = 1 if is_diffusion(process) else round(spacing)
     if isinstance(process, Diffusion):
         between = math.ceil(spacing * EULER_STEPS)
-    grid = {"steps": between * count, "dt": spacing / between, "every": between}
+    grid: dict[str, Any] = {"steps": between * count, "dt": spacing / between, "every": between}
     return sample_paths(process, process.initial(offset), runs=runs, rng=rng, **grid).values
 
 

@@ -63,8 +63,8 @@ class CoupledPaths(Result):
 
         shown = slice(whole_number("runs", runs, 1))
         counted = self.times <= self.exit_time[shown, None]
-        pair = (np.where(counted, paths[shown], np.nan) for paths in (self.chain, self.surrogate))
-        return plot_paths(ax, self.times, *pair, window=self.window, time_unit=self.time_unit)
+        chain, surrogate = np.where(counted, [self.chain[shown], self.surrogate[shown]], np.nan)
+        return plot_paths(ax, self.times, chain, surrogate, self.window, self.time_unit)
 
 
 def coupled_paths(

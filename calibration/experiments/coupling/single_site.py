@@ -143,7 +143,8 @@ def _diffuse(
     both motions are used up: the exit time knows a little of their future, so noise that was cut
     there and continued afresh would not be Gaussian.
     """
-    (coupling, own), counts, normals = rule, np.empty(q), []
+    (coupling, own), counts = rule, np.empty(q)
+    normals: list[float] = []
     gain_clock = loss_clock = gain_value = loss_value = 0.0
     gains_end, losses_end = CELL * (len(gains) - 1), CELL * (len(losses) - 1)
     while len(normals) < steps and (gain_clock < gains_end or loss_clock < losses_end):
@@ -152,6 +153,7 @@ def _diffuse(
         weights = np.exp(coupling * (counts - counts.max()))
         gain, loss = _rates(counts, weights, weights.sum(), own)
         gain, loss = gain * updates / n, loss * updates / n
+        # Two independent standard normals, by Box and Muller's method.
         spare = cmath.rect(math.sqrt(2 * exponential(stream)), 2 * math.pi * uniform(stream))
         next_gain = bridged(gains, gain_clock, gain_value, gain_clock + gain, spare.real)
         next_loss = bridged(losses, loss_clock, loss_value, loss_clock + loss, spare.imag)
