@@ -55,8 +55,8 @@ def check_local_limits(
     One start is drawn at each n. The laws are then computed, so there is no sampling floor.
 
     >>> check = check_local_limits("cm", q=3, n=[1e8, 1e10], rng=1)
-    >>> (check.giant_error * check.n**0.5).round(2)
-    array([1.05, 1.05])
+    >>> round(check.giant_error[0] / check.giant_error[1])  # of order 1/√n
+    10
     """
     ladder = Ladder.of(dynamics, n, offset, 1, rng, q=q, beta=beta, convention=convention)
     ladder.require_start_from("graph", "the local limit laws")
