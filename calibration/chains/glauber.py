@@ -2,19 +2,29 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.chains.heat_bath import Rule, batch, look_up
+from calibration.chains.heat_bath import STRAY, Floats, Rule, Table, batch, leak, look_up, top
 from calibration.chains.potts import SpinChain
 from calibration.chains.protocol import Observables, Window
 from calibration.chains.starts import Counts
 from calibration.equilibrium.limit import CONVENTIONS
-from calibration.random_graphs.compilation import jit
+from calibration.random_graphs.compilation import lean_jit
 from calibration.random_graphs.streams import Stream, new_stream
 
-SHORTEST_BATCH = 30  # updates for each colour; shorter batches are slower than tables
+SHORTEST_BATCH = 60  # updates for each colour; shorter batches are slower than tables
+MOST_CELLS = 2**16  # of a table; with many colours, most cells then straddle two
+
+
+class Tuning(NamedTuple):
+    """These set the speed, and have no effect on the law."""
+
+    reach: float
+    cells: int  # of the table, or 0 for multinomial batches
+    ticks_per_call: int
 
 
 class GlauberChain(SpinChain):
@@ -26,66 +36,78 @@ class GlauberChain(SpinChain):
     array([0.58, 0.21, 0.21])
     """
 
+    has_edges = False
     conventions = CONVENTIONS
 
     @property
     def ticks_per_step(self) -> int:
         return self.n
 
-    @cached_property
-    def ticks_per_call(self) -> int:  # type: ignore[override]
-        return max(10**6 * self.batch_length, 2 * 10**7) // self.q
+    @property
+    def ticks_per_call(self) -> int:
+        return self.tuning.ticks_per_call
 
     @property
     def observables(self) -> Observables:
         return {"order_parameter": (0, int), "colour_counts": (slice(1, 1 + self.q), int)}
 
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule(self.n, self.coupling, self.convention == "self-counting")
+
     @property
     def counts_itself(self) -> bool:
-        return self.convention == "self-counting"
+        return self.rule.counts_itself
 
     @cached_property
-    def batch_length(self) -> int:
-        """That at which about one update in a batch falls outside the floors."""
-        return math.ceil(math.sqrt(self.n / (self.q + 2 * self.n * self.coupling)))
+    def tuning(self) -> Tuning:
+        q, scale = self.q, self.n / leak.py_func(self.q, self.rule)
+        length = (2 * scale / STRAY) ** (2 / 3)  # about two updates in it fall outside the floors
+        if length * (1 + 2 * q**2 / MOST_CELLS) >= SHORTEST_BATCH * q:
+            return Tuning(STRAY * math.sqrt(length), 0, math.ceil(3e5 * math.sqrt(scale) / q))
+        reach = math.ceil(math.cbrt(max(40 / q, 2) * scale))
+        cells = min(1 << (32 * q * reach).bit_length() - 1, MOST_CELLS)
+        return Tuning(reach, cells, 2 * 10**7 // q)
 
     def advance(
         self, state: Counts, stops: NDArray[np.int64], window: Window, rng: np.random.Generator
     ) -> tuple[Counts, int, NDArray[np.float64]]:
-        batched = self.batch_length >= SHORTEST_BATCH * self.q
-        reach = (
-            self.batch_length if batched else math.ceil(np.cbrt(40 / self.q * self.batch_length**2))
-        )
-        rule = (self.n, self.coupling, self.counts_itself)
-        return advance(state.copy(), *rule, batched, reach, stops, *window, new_stream(rng))
+        counts, rows = state.copy(), np.empty((len(stops), 1 + self.q))
+        reach, cells, _ = self.tuning
+        scratch = np.empty((3, self.q)), np.empty((2, cells), np.int16), np.empty_like(counts)
+        plan = *self.rule, float(reach), stops, *window
+        return counts, advance(counts, rows, *scratch, *plan, new_stream(rng)), rows
 
 
-@jit
+@lean_jit
 def advance(
     counts: Counts,
+    rows: Floats,
+    floors: Floats,
+    table: Table,
+    first: Counts,
     n: int,
     coupling: float,
     counts_itself: bool,
-    batched: bool,
-    best_reach: int,
+    reach: float,
     stops: NDArray[np.int64],
     low: float,
     high: float,
     stream: Stream,
-) -> tuple[Counts, int, NDArray[np.float64]]:
-    rule, floors = Rule(n, coupling, counts_itself), np.empty((3, len(counts)))
-    rows = np.empty((len(stops), 1 + len(counts)))
-    ticks, order = 0, counts.max()
+) -> int:
+    rule, ticks, order = Rule(n, coupling, counts_itself), 0, top(counts)
     for i in range(len(stops)):
         while ticks < stops[i] and low < order < high:
-            # Within this reach only the last update can leave the window.
-            reach = math.ceil(min(best_reach, stops[i] - ticks, order - low, high - order))
-            if batched:
-                ticks += batch(counts, floors, rule, reach, stream)
+            # With a reach of this much, only the last update can leave the window.
+            limit = stops[i] - ticks
+            room = min(order - low, high - order, limit)
+            if table.size == 0:
+                ticks += batch(counts, floors, rule, reach, room, limit, stream)
             else:
-                ticks += look_up(counts, floors, rule, reach, stops[i] - ticks, stream)
-            order = counts.max()
+                near = math.ceil(min(reach, room))
+                ticks += look_up(counts, floors, table, first, rule, near, limit, stream)
+            order = top(counts)
         rows[i, 0] = order
         for k in range(len(counts)):
             rows[i, 1 + k] = counts[k]
-    return counts, ticks, rows
+    return ticks

@@ -12,12 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.chains.starts import Counts
-from calibration.random_graphs.compilation import jit
+from calibration.random_graphs.compilation import lean_jit
 from calibration.random_graphs.streams import Stream, exponential, uniform, word
 from calibration.random_graphs.variates import add_multinomial
 
 Floats = NDArray[np.float64]
+Table = NDArray[np.int16]
 REMOVAL, ADDITION, LAW = range(3)  # the rows of `floors`; the last is scratch space
+
+# By Hoeffding's inequality, a count strays STRAY·√B from its drift within B updates under the
+# floors with probability below 2e^(−STRAY²) = 10⁻²¹, far under the rounding of any one draw.
+STRAY = 7.0
 
 
 class Rule(NamedTuple):
@@ -26,20 +31,30 @@ class Rule(NamedTuple):
     counts_itself: bool
 
 
-@jit
-def fill_colour_law(floors: Floats, counts: Counts, coupling: float) -> None:
-    top, total = counts.max(), 0.0
+@lean_jit
+def top(counts: Counts) -> int:
+    most = 0
     for k in range(len(counts)):
-        floors[LAW, k] = math.exp(coupling * (counts[k] - top))
-        total += floors[LAW, k]
-    for k in range(len(counts)):
-        floors[LAW, k] *= 1 / total
+        most = max(most, counts[k])
+    return most
 
 
-@jit
+@lean_jit
+def fill_colour_law(law: Floats, counts: Counts, coupling: float) -> None:
+    most, total = top(counts), 0.0
+    for k in range(len(counts)):
+        law[k] = math.exp(coupling * (counts[k] - most))
+        total += law[k]
+    for k in range(len(counts)):
+        law[k] *= 1 / total
+
+
+@lean_jit
 def fill_floors(floors: Floats, counts: Counts, rule: Rule, reach: int) -> tuple[float, float]:
-    """Returns the masses of the two floors. That of removals is kept in vertices, to stay exact."""
-    fill_colour_law(floors, counts, rule.coupling)
+    """From the colour law in floors[LAW]. Returns the masses of the two floors.
+
+    That of removals is kept in vertices, to stay exact.
+    """
     removal, addition = 0.0, math.exp(-2 * rule.coupling * reach)
     for k in range(len(counts)):
         floors[REMOVAL, k] = max(counts[k] - reach, 0)
@@ -48,77 +63,119 @@ def fill_floors(floors: Floats, counts: Counts, rule: Rule, reach: int) -> tuple
     return removal / rule.n, addition
 
 
-@jit
-def pick(floors: Floats, row: int, level: float) -> int:
-    """The colour at `level`, along the floors and then along what they leave of the law."""
+@lean_jit
+def pick(floor: Floats, law: Floats, level: float) -> int:
+    """The colour at `level`, along the floor and then along what it leaves of the law."""
     colour = 0
     for part in range(2):
-        for k in range(floors.shape[1]):
-            mass = floors[LAW, k] - floors[row, k] if part else floors[row, k]
-            colour = k if mass > 0 and level >= 0 else colour
+        for k in range(len(law)):
+            mass = law[k] - floor[k] if part else floor[k]
+            colour = k if (mass > 0) & (level >= 0) else colour
             level -= mass
+        if level < 0:
+            break
     return colour
 
 
-@jit
-def update(counts: Counts, floors: Floats, rule: Rule, u: float, v: float) -> tuple[int, int]:
+@lean_jit
+def update(
+    counts: Counts, floors: Floats, rule: Rule, addition: float, u: float, v: float
+) -> tuple[int, int]:
     """One update, from two uniforms. Returns the old colour and the new one."""
+    law = floors[LAW]
     for k in range(len(counts)):
-        floors[LAW, k] = counts[k]
-    old = pick(floors, REMOVAL, u * rule.n)
+        law[k] = counts[k]
+    old = pick(floors[REMOVAL], law, u * rule.n)
     counts[old] -= not rule.counts_itself
-    fill_colour_law(floors, counts, rule.coupling)
+    if v >= addition - 1e-9:  # well under the floor, `pick` does not read the law
+        fill_colour_law(law, counts, rule.coupling)
     counts[old] -= rule.counts_itself
-    new = pick(floors, ADDITION, v)
+    new = pick(floors[ADDITION], law, v)
     counts[new] += 1
     return old, new
 
 
-@jit
-def batch(counts: Counts, floors: Floats, rule: Rule, reach: int, stream: Stream) -> int:
-    """Make up to `reach` updates: those under the floors as two multinomials, then one other."""
+@lean_jit
+def safe_length(reach: int, drift: float) -> float:
+    """The most updates in which no count moves by `reach` before the last.
+
+    `drift` bounds the mean change of a count in one update.
+    """
+    root = 2 * (reach - 1) / (STRAY + math.sqrt(STRAY**2 + 4 * drift * (reach - 1)))
+    return max(reach, root * root)
+
+
+@lean_jit
+def batch(
+    counts: Counts, floors: Floats, rule: Rule, calm: float, room: float, limit: int, stream: Stream
+) -> int:
+    """Make up to `limit` updates: those under the floors as two multinomials, then one other.
+
+    `calm` is the best reach where the counts have no drift, and `room` the most allowed.
+    """
+    fill_colour_law(floors[LAW], counts, rule.coupling)
+    drift = 0.0
+    for k in range(len(counts)):
+        drift = max(drift, abs(floors[LAW, k] - counts[k] / rule.n))
+    reach = math.ceil(min(room, math.sqrt(calm**2 + drift * rule.n / leak(len(counts), rule))))
     removal, addition = fill_floors(floors, counts, rule, reach)
-    under = int(min(exponential(stream) / abs(math.log(removal * addition)), reach))
-    add_multinomial(counts, -1, under, floors[REMOVAL], stream)
-    add_multinomial(counts, 1, under, floors[ADDITION], stream)
-    if under == reach:
-        return reach
+    length = int(min(safe_length(reach, drift + 1 - removal), limit))
+    under = int(min(exponential(stream) / abs(math.log(removal * addition)), length))
+    add_multinomial(counts, floors[REMOVAL], -under, stream)
+    add_multinomial(counts, floors[ADDITION], under, stream)
+    if under == length:
+        return length
     u, v = uniform(stream), uniform(stream)
     if uniform(stream) * (1 - removal * addition) < 1 - removal:
         u = removal + u * (1 - removal)
     else:
         u, v = u * removal, addition + v * (1 - addition)
-    update(counts, floors, rule, u, v)
+    update(counts, floors, rule, addition, u, v)
     return under + 1
 
 
-@jit
-def look_up(
-    counts: Counts, floors: Floats, rule: Rule, reach: int, limit: int, stream: Stream
-) -> int:
-    """Make updates until a count has moved by `reach`, reading the floors from tables.
+@lean_jit
+def leak(q: int, rule: Rule) -> float:
+    """An update falls outside the floors with probability about leak·reach/n."""
+    return q + 2 * rule.n * rule.coupling
 
-    For small n this beats `batch`: counts wander for about reach² updates, not just reach.
+
+@lean_jit
+def look_up(
+    counts: Counts,
+    floors: Floats,
+    table: Table,
+    first: Counts,
+    rule: Rule,
+    reach: int,
+    limit: int,
+    stream: Stream,
+) -> int:
+    """Make updates one by one until a count has moved by `reach`, with the floors in a table.
+
+    The table's two rows have a power of two of cells, and `first` is scratch space.
     """
-    fill_floors(floors, counts, rule, reach)
-    size = 1 << min(int(math.log2(32 * len(counts) * reach)), 16)
-    colours = np.full((2, size), -1, np.int16)  # −1 for a cell that is not within one floor
+    fill_colour_law(floors[LAW], counts, rule.coupling)
+    addition, size = fill_floors(floors, counts, rule, reach)[1], table.shape[1]
     for row in range(2):
-        end = 0.0
+        end, cells = 0.0, table[row]
+        for cell in range(size):
+            cells[cell] = -1  # for a cell that is not within one floor
         for k in range(len(counts)):
             begin, end = end, end + floors[row, k] * (size / rule.n if row == REMOVAL else size)
-            colours[row, math.ceil(begin) : int(end)] = k
-    first = counts.copy()
+            for cell in range(np.uint64(math.ceil(begin)), np.uint64(end)):
+                cells[cell] = k
+            first[k] = counts[k]
     for done in range(limit):
-        bits = np.int64(word(stream))
-        i, j = bits & (size - 1), (bits >> 32) & (size - 1)
-        old, new = np.int64(colours[REMOVAL, i]), np.int64(colours[ADDITION, j])
+        bits = word(stream)
+        i, j = bits & np.uint64(size - 1), (bits >> np.uint64(32)) & np.uint64(size - 1)
+        old, new = np.int64(table[REMOVAL, i]), np.int64(table[ADDITION, j])
         if old | new >= 0:
             counts[old] -= 1
             counts[new] += 1
         else:
             u, v = (i + uniform(stream)) / size, (j + uniform(stream)) / size
-            old, new = update(counts, floors, rule, u, v)
+            old, new = update(counts, floors, rule, addition, u, v)
         if max(first[old] - counts[old], counts[new] - first[new]) == reach:
             return done + 1
     return limit

@@ -30,6 +30,7 @@ class PottsChain(Chain):
     """A chain on the complete graph whose `advance` is compiled."""
 
     has_colours: ClassVar[bool] = True
+    has_edges: ClassVar[bool] = True  # and so makes sense at p = 1
     conventions: ClassVar[tuple[str, ...]] = ("linear", "exponential")
 
     q: Any
@@ -45,7 +46,8 @@ class PottsChain(Chain):
         self.n = whole_number("n", self.n, 1, LARGEST_N)
         self.beta = real_number("beta", self.beta, 0)
         self.convention = choice("convention", self.convention, self.conventions)
-        self.coupling = coupling(self.beta, self.n, self.convention)
+        certain = self.has_edges and self.convention == "linear" and self.beta == self.n
+        self.coupling = math.inf if certain else coupling(self.beta, self.n, self.convention)
         self.p = -math.expm1(-self.coupling)
 
     def step(self, state: Any, rng: np.random.Generator) -> Any:
@@ -61,6 +63,10 @@ class PottsChain(Chain):
 class GraphChain(PottsChain):
     """The state is the histogram of component sizes, and the order parameter the largest size."""
 
+    @property
+    def bytes_per_state(self) -> float:
+        return 1000 + 16 * min(math.sqrt(2 * self.n), 20 * math.log(self.n))
+
     def start(self, value: Any, rng: np.random.Generator) -> Histogram:
         return graph_start(value, self.n, rng)
 
@@ -70,6 +76,10 @@ class GraphChain(PottsChain):
 
 class SpinChain(PottsChain):
     """The state is the colour counts, and the order parameter the largest of them."""
+
+    @property
+    def bytes_per_state(self) -> float:
+        return 1000 + 8 * self.q
 
     def start(self, value: Any, rng: np.random.Generator) -> Counts:
         return spin_start(value, self.q, self.n, rng)

@@ -51,6 +51,11 @@ class Chain(ABC):
         return 64
 
     @property
+    def bytes_per_state(self) -> float:
+        """Of a typical final state, with Python's overhead for a run."""
+        return 1000
+
+    @property
     def observables(self) -> Observables:
         """The name, place and type of each quantity in a row of `advance`."""
         return {"order_parameter": (0, float)}

@@ -1,10 +1,8 @@
 """Seeded replicas of any work, with the same result on any number of threads or machines."""
 
-import os
 import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,6 +29,13 @@ def seed_of(rng: Seed) -> int:
     return whole_number("rng (the seed)", rng)
 
 
+def usable_cores() -> int:
+    """Those that this process is allowed, as under `taskset` or a batch scheduler."""
+    from numba import config  # not at the top: the command line loads this module for `seed_of`
+
+    return config.NUMBA_DEFAULT_NUM_THREADS
+
+
 def replicate(
     work: Callable[[Any, np.random.Generator], Outcome],
     items: int | Sequence[Any],
@@ -42,7 +47,7 @@ def replicate(
 ) -> list[Outcome]:
     """`work(item, generator)` for each item, or for each index below a count.
 
-    It runs on `workers` threads (default: one for each core), or on `executor`, for which `work`
+    It runs on `workers` threads (default: one for each usable core), or on `executor`, for which `work`
     must be picklable. Long work should call `calibration.progress.checkpoint` now and then.
 
     >>> def roll(index, rng):
@@ -52,7 +57,7 @@ def replicate(
     """
     items = items if isinstance(items, Sequence) else range(items)
     seed = seed_of(rng)
-    threads = whole_number("workers", os.cpu_count() if workers is None else workers, 1, 4096)
+    threads = whole_number("workers", usable_cores() if workers is None else workers, 1, 4096)
     require(
         executor is None or callable(getattr(executor, "submit", None)),
         f"executor must be a concurrent.futures.Executor, not {executor!r}",
@@ -68,18 +73,21 @@ def replicate(
             for first, monitor in monitors.items()
         )
 
-    with ThreadPoolExecutor(threads) if executor is None else nullcontext(executor) as pool:
-        try:
-            for first, monitor in monitors.items():
-                block = items[first : first + size]
-                futures[first] = pool.submit(run_block, work, block, seed, first, monitor)
-            wait_for(list(futures.values()), done, len(items), label)
-        except BaseException:
-            for monitor in monitors.values():
-                monitor.cancelled = True
-            for future in futures.values():
-                future.cancel()
-            raise
+    pool = executor or ThreadPoolExecutor(threads)
+    try:
+        for first, monitor in monitors.items():
+            block = items[first : first + size]
+            futures[first] = pool.submit(run_block, work, block, seed, first, monitor)
+        wait_for(list(futures.values()), done, len(items), label)
+    except BaseException:
+        for monitor in monitors.values():
+            monitor.cancelled = True
+        for future in futures.values():
+            future.cancel()
+        raise
+    finally:
+        if executor is None:
+            pool.shutdown(wait=False)  # Ctrl-C need not wait for a long step, or for the compiler
     return [outcome for future in futures.values() for outcome in future.result()]
 
 

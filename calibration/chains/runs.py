@@ -18,7 +18,6 @@ from surrogate.checks import choice, real_number, require, whole_number
 
 MAX_TICKS = 2**62
 MARKS_PER_CALL = 4096
-BYTES_PER_RUN = 2000  # a typical final state, with Python's overhead
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,8 +30,9 @@ class Runs:
     recorded: dict[str, NDArray[Any]]
     side: NDArray[np.int64]  # −1 for an exit below the window, +1 above it, 0 for none
     exit_time: NDArray[np.float64]  # infinite without an exit
-    undecided: int  # runs without an exit
+    undecided: int  # runs that had a window, and were still in it at the last step
     final: PerRun = field(repr=False)
+    chain: Chain = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def run_chain(
     executor: Executor | None = None,
 ) -> Runs:
     """`calibration.simulate` for a given `Chain`."""
-    starts = starts_of(start, runs)
+    start = start.final if isinstance(start, Runs) else start
+    runs = number_of_runs(start, runs)
     names = [record] if isinstance(record, str) else record
     require(isinstance(names, Iterable), f"record must be a list of names, not {record!r}")
     names = ["order_parameter", *(choice("record", name, chain.observables) for name in names)]
@@ -69,15 +70,15 @@ def run_chain(
     spacing = length if every is None else ticks_in("every", every, chain, least=1)
     count = 2 if every is None else math.floor(length / spacing * (1 + 1e-14)) + 1
     require_memory(
-        len(starts) * (24 * count * len(columns) + BYTES_PER_RUN) + 24 * count,
-        f"runs = {len(starts)} with {count} records each",
+        runs * (24 * count * len(columns) + chain.bytes_per_state) + 24 * count,
+        f"runs = {runs} with {count} records each",
         "ask for fewer runs or steps, or a larger `every`",
     )
     ticks = round(length)
     marks = np.minimum(np.rint(np.arange(count) * spacing).astype(np.int64), ticks)
     plan = Plan(ticks, marks, columns, window_of(window))
 
-    seed = seed_of(rng)
+    seed, starts = seed_of(rng), start if isinstance(start, PerRun) else (start,) * runs
     work = partial(one_run, chain, plan)
     outcomes = replicate(work, starts, rng=seed, workers=workers, executor=executor)
     tables, sides, clocks, states = zip(*outcomes, strict=True)
@@ -95,8 +96,9 @@ def run_chain(
         recorded=recorded,
         side=side,
         exit_time=np.where(side == 0, np.inf, np.array(clocks) / chain.ticks_per_step),
-        undecided=sides.count(0),
+        undecided=0 if window is None else sides.count(0),
         final=PerRun(states),
+        chain=chain,
     )
 
 
@@ -115,7 +117,8 @@ def one_run(
         state, ticks, rows = chain.advance(state, stops, plan.window, rng)
         clock += ticks
         order, rows = float(rows[-1, 0]), rows.take(plan.columns, axis=1)
-        require(not math.isnan(order), "the chain's order parameter is NaN")
+        if math.isnan(order):
+            raise ValueError("the chain's order parameter is NaN")
         table[filled : filled + due] = rows[:-1]
         filled += due
         side = (order >= plan.window[1]) - (order <= plan.window[0])
@@ -125,15 +128,16 @@ def one_run(
         checkpoint(clock / plan.ticks)
 
 
-def starts_of(start: Any, runs: int | None) -> tuple[Any, ...]:
+def number_of_runs(start: Any, runs: int | None) -> int:
+    count = None if runs is None else whole_number("runs", runs, 1)
     if isinstance(start, PerRun):
         require(len(start) > 0, "start must hold at least one state")
         require(
-            runs in (None, len(start)),
+            count in (None, len(start)),
             f"runs must be {len(start)}, the number of starts given, not {runs!r}",
         )
-        return start
-    return (start,) * (1 if runs is None else whole_number("runs", runs, 1, 10**8))
+        return len(start)
+    return count or 1
 
 
 def ticks_in(name: str, time: float, chain: Chain, least: int) -> float:

@@ -21,11 +21,11 @@ def graph_start(value: Any, n: int, rng: np.random.Generator) -> Histogram:
     >>> graph_start({4: 2, 1: 2}, 10, np.random.default_rng(1)).tolist()
     [[1, 2], [4, 2]]
     """
-    if isinstance(value, str):
+    if is_name(value):
         named = {"empty": [[1, n]], "monochrome": [[n, 1]]}
         return np.array(named[choice("start", value, named)])
-    if not isinstance(value, Mapping | list | tuple) and np.ndim(value) == 0:
-        return component_sizes(n, real_number("start (λ₀)", value, 0, n) / n, new_stream(rng))
+    if is_number(value):
+        return component_sizes(n, parameter("start (λ₀)", value, n) / n, new_stream(rng))
     wanted = f"λ₀, a name, or rows (size, count) of components that cover n = {n} vertices"
     rows = whole_numbers(list(value.items()) if isinstance(value, Mapping) else value, n, wanted)
     if rows.shape[1:] != (2,) or 0 in rows[:, 0] or rows.prod(axis=1, dtype=float).sum() != n:
@@ -41,19 +41,33 @@ def spin_start(value: Any, q: int, n: int, rng: np.random.Generator) -> Counts:
     >>> spin_start("balanced", 3, 10, np.random.default_rng(1)).tolist()
     [4, 3, 3]
     """
-    if isinstance(value, str):
+    if is_name(value):
         named = {"empty": 1 / q, "monochrome": 1.0, "balanced": None}
         value = named[choice("start", value, named)]
         if value is None:
             return (n + np.arange(q)[::-1]) // q
-    if not isinstance(value, Mapping | list | tuple) and np.ndim(value) == 0:
-        share = real_number("start (m₀)", value, 0, 1)
+    if is_number(value):
+        share = parameter("start (m₀)", value, 1)
         return rng.multinomial(n, [share] + [(1 - share) / (q - 1)] * (q - 1))
     wanted = f"m₀, a name, or q = {q} colour counts that sum to n = {n}"
     counts = whole_numbers(value, n, wanted)
     if counts.shape != (q,) or counts.sum() != n:
         raise not_a_start(value, wanted)
     return counts
+
+
+def is_name(value: Any) -> bool:
+    return isinstance(value, str) and value.strip()[:1].isalpha()
+
+
+def is_number(value: Any) -> bool:
+    return np.isscalar(value) or getattr(value, "ndim", None) == 0
+
+
+def parameter(name: str, value: Any, high: float) -> float:
+    """The full check takes longer than a short run, and holds the GIL."""
+    plain = isinstance(value, float) and 0 <= value <= high
+    return value if plain else real_number(name, value, 0, high)
 
 
 def whole_numbers(value: Any, n: int, wanted: str) -> NDArray[np.int64]:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from calibration.chains.protocol import PerRun
 from calibration.chains.replicas import Seed
-from calibration.chains.runs import Runs, run_chain
+from calibration.chains.runs import Runs, run_chain, window_of
 from calibration.dynamics import Dynamics
 from calibration.results import Result
 from calibration.setting import Setting
+from surrogate.checks import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,10 +61,10 @@ def simulate(
     """Run the full chain exactly, for `steps` steps (for Glauber, sweeps), recording at `every`.
 
     `start` is λ₀ or m₀; "monochrome", "empty" or "balanced"; a histogram or colour counts; a
-    function that draws one of those from a generator; or a `PerRun`, such as an earlier `.final`.
+    function that draws one of those from a generator; a `PerRun`; or earlier runs, to go on.
     A run stops once its order parameter, in vertices, is not strictly inside `window`.
     `every=None` records the two ends only. `record` adds any of largest, second_largest, r2, r3,
-    isolated, giant_activated and colour_counts. `runs` is 1 unless `start` is a `PerRun`.
+    isolated, giant_activated and colour_counts. `runs` is 1 unless `start` holds several.
 
     >>> runs = simulate("cm", q=3, n=1e10, start=1.5, steps=300, runs=4, rng=1)
     >>> runs.order_parameter.shape
@@ -80,6 +81,10 @@ def simulate(
         convention=convention,
         start_from=start_from,
     )
+    require(
+        not 0 < window_of(window)[1] < 1,
+        f"window is in vertices, not in shares of n, so its top must be 1 or more; got {window!r}",
+    )
     result = run_chain(
         setting.chain,
         start,
@@ -94,7 +99,7 @@ def simulate(
     )
     parameters = {
         **setting.parameters,
-        "start": start if isinstance(start, str | int | float) else reprlib.repr(start),
+        "start": described(start),
         "steps": steps,
         "every": every,
         "window": window,
@@ -103,3 +108,10 @@ def simulate(
         "seed": result.seed,
     }
     return Simulation(**vars(result), parameters=parameters, setting=setting)
+
+
+def described(start: Any) -> Any:
+    """The start as it can be given again, where it is plain data."""
+    if isinstance(start, Runs):
+        start = start.final
+    return repr(start) if callable(start) or isinstance(start, PerRun) else start

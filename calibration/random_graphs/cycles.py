@@ -10,14 +10,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.random_graphs.compilation import jit
+from calibration.random_graphs.compilation import lean_jit
 from calibration.random_graphs.streams import Stream, exponential, uniform
 from calibration.random_graphs.variates import poisson
 
 # The sampler's only truncation. Where (1 − λ)³m ≥ SUBCRITICAL_MARGIN, G(m, p) has a component of
-# higher excess with probability under 10⁻¹²: it would contain a core of excess MAX_EXCESS + 1.
+# higher excess with probability under 10⁻¹³: it would contain a core of excess MAX_EXCESS + 1.
 MAX_EXCESS = 20
-SUBCRITICAL_MARGIN = 40.0
+SUBCRITICAL_MARGIN = 48.0
 COMPLEX_BOUND = 0.25  # there, the intensity of all excesses ℓ ≥ 1 is under this over (1 − λ)³m
 
 
@@ -49,7 +49,7 @@ def wright_coefficients(max_excess: int) -> NDArray[np.float64]:
 WRIGHT = wright_coefficients(MAX_EXCESS)
 
 
-@jit
+@lean_jit
 def cycle_length(lam: float, stream: Stream) -> int:
     """j ≥ 1 with probability proportional to λʲ/j, or 0 if j is too short for a cycle."""
     ratio = -math.expm1(uniform(stream) * math.log1p(-lam))
@@ -57,7 +57,7 @@ def cycle_length(lam: float, stream: Stream) -> int:
     return length if length >= 3 else 0
 
 
-@jit
+@lean_jit
 def complex_core(lam: float, w: float, level: float, stream: Stream) -> int:
     """The size of the core at which the cumulative intensity passes `level`, or 0 if none does."""
     odds = lam / (1 - lam)
@@ -76,14 +76,14 @@ def complex_core(lam: float, w: float, level: float, stream: Stream) -> int:
     return 0
 
 
-@jit
+@lean_jit
 def cyclic_intensities(m: int, lam: float) -> tuple[float, float]:
     """The intensities of candidates for `cyclic_component`: with one cycle, and in all."""
     unicyclic = -0.5 * math.log1p(-lam)
     return unicyclic, unicyclic + COMPLEX_BOUND / ((1 - lam) ** 3 * m)
 
 
-@jit
+@lean_jit
 def cyclic_component(m: int, lam: float, level: float, stream: Stream) -> int:
     """The size of a candidate at `level` − the unicyclic intensity, or 0 if it is thinned out."""
     size = cycle_length(lam, stream) if level < 0 else complex_core(lam, lam / m, level, stream)

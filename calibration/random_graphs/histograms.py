@@ -1,24 +1,28 @@
 """Component sizes, as rows (size, count) with sizes ascending and counts positive."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.random_graphs.compilation import jit
+from calibration.random_graphs.compilation import jit, lean_jit
 
 Histogram = NDArray[np.int64]
 
 
 @jit
-def room_for(vertices: int) -> Histogram:
-    """Enough unset rows for any histogram of that many vertices. Unused ones cost no memory."""
-    return np.empty((int(math.sqrt(2.0 * vertices)) + 2, 2), np.int64)
+def doubled(histogram: Histogram) -> Histogram:
+    """A copy with as many unset rows again."""
+    larger = np.empty((2 * len(histogram), 2), np.int64)
+    for row in range(len(histogram)):
+        larger[row, 0], larger[row, 1] = histogram[row, 0], histogram[row, 1]
+    return larger
 
 
-@jit
+@lean_jit
 def insert(histogram: Histogram, rows: int, size: int) -> int:
-    """Add one component to the first `rows` rows, in place, and return their new number."""
+    """Add one component to the first `rows` rows, in place, and return their new number.
+
+    There must be a spare row.
+    """
     low, high = 0, rows
     if size <= rows and histogram[size - 1, 0] == size:
         low = high = size - 1
@@ -56,12 +60,12 @@ def merged(first: Histogram, second: Histogram) -> Histogram:
     return both[:rows]
 
 
-@jit
+@lean_jit
 def largest(histogram: Histogram) -> int:
     return histogram[-1, 0] if len(histogram) else 0
 
 
-@jit
+@lean_jit
 def summary(histogram: Histogram) -> tuple[float, float, float, float, float]:
     """The two largest sizes, R₂⁻, R₃⁻ and the number of isolated vertices.
 

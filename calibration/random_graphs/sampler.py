@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from calibration.random_graphs.compilation import jit
+from calibration.random_graphs.compilation import jit, lean_jit
 from calibration.random_graphs.cycles import SUBCRITICAL_MARGIN
-from calibration.random_graphs.histograms import Histogram, insert, merged, room_for
+from calibration.random_graphs.histograms import Histogram, doubled, insert, merged
 from calibration.random_graphs.streams import Stream, exponential
 from calibration.random_graphs.subcritical import subcritical_sizes
 from calibration.random_graphs.variates import binomial
@@ -27,7 +27,8 @@ def component_sizes(m: int, p: float, stream: Stream) -> Histogram:
     >>> print(sizes @ counts, round(sizes[-1] / 10**12, 4))
     1000000000000 0.7968
     """
-    explored, rows = room_for(m), 0
+    explored = np.empty((16, 2), np.int64)
+    rows = np.int64(0)  # a literal would compile `insert` twice
     if p == 0:
         explored[0, 0], explored[0, 1] = 1, m
         return merged(explored[:1], explored[:0])
@@ -37,12 +38,14 @@ def component_sizes(m: int, p: float, stream: Stream) -> Histogram:
         if worth_drawing_at_once(m, 1 - lam):
             return merged(explored[:rows], subcritical_sizes(m, lam, stream))
         size = explore_component(m, rate, stream)
+        if rows == len(explored):
+            explored = doubled(explored)
         rows = insert(explored, rows, size)
         m -= size
     return merged(explored[:rows], walk(m, rate, stream))
 
 
-@jit
+@lean_jit
 def worth_drawing_at_once(m: int, gap: float) -> bool:
     """Whether G(m, (1 − gap)/m) may be, and is cheaper so than by exploring on.
 
@@ -51,7 +54,7 @@ def worth_drawing_at_once(m: int, gap: float) -> bool:
     return gap**3 * m >= SUBCRITICAL_MARGIN and gap**4 * m >= 0.25
 
 
-@jit
+@lean_jit
 def explore_component(m: int, rate: float, stream: Stream) -> int:
     """The size of one vertex's component, grown a generation at a time."""
     size = generation = 1

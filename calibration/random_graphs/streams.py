@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.random_graphs.compilation import jit
+from calibration.random_graphs.compilation import lean_jit
 
 Stream = NDArray[np.uint64]
 
@@ -28,10 +28,12 @@ def new_stream(rng: np.random.Generator) -> Stream:
     >>> 0 <= uniform(new_stream(np.random.default_rng(1))) < 1
     True
     """
-    return stirred(rng.bit_generator.random_raw(4))
+    stream = rng.bit_generator.random_raw(4)
+    stir(stream)
+    return stream
 
 
-@jit
+@lean_jit
 def word(stream: Stream) -> np.uint64:
     """64 random bits."""
     a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
@@ -43,20 +45,19 @@ def word(stream: Stream) -> np.uint64:
     return bits
 
 
-@jit
-def stirred(stream: Stream) -> Stream:
+@lean_jit
+def stir(stream: Stream) -> None:
     for _ in range(12):  # as NumPy does; some generators give seeds of only 32 bits
         word(stream)
-    return stream
 
 
-@jit
+@lean_jit
 def uniform(stream: Stream) -> float:
     """Uniform on [0, 1)."""
     return np.int64(word(stream) >> np.uint64(11)) * 2.0**-53
 
 
-@jit
+@lean_jit
 def exponential(stream: Stream) -> float:
     """Exponential with mean 1, by Marsaglia and Tsang's ziggurat: mostly one word, no logarithm."""
     shift = 0.0

@@ -7,16 +7,18 @@ likelihood. Throughout, λ = mp/(1 − p).
 
 import math
 
-from calibration.random_graphs.compilation import jit
+import numpy as np
+
+from calibration.random_graphs.compilation import jit, lean_jit
 from calibration.random_graphs.cycles import cyclic_component, cyclic_intensities
-from calibration.random_graphs.histograms import Histogram, insert, room_for
+from calibration.random_graphs.histograms import Histogram, doubled, insert
 from calibration.random_graphs.streams import Stream, exponential, uniform
 from calibration.random_graphs.variates import log_poisson, poisson, stirling_remainder
 
 SPARSE_BELOW = 0.7  # the mean count under which it is quicker to draw trees one by one
 
 
-@jit
+@lean_jit
 def mean_trees(size: int, isolated: float, decay: float) -> float:
     """The Poisson mean m e^(−λ) (λe^(−λ))^(k−1) k^(k−2)/k! of the trees on k vertices."""
     return isolated * math.exp(1 - decay * (size - 1) - stirling_remainder(size)) / size / size
@@ -25,28 +27,34 @@ def mean_trees(size: int, isolated: float, decay: float) -> float:
 @jit
 def subcritical_sizes(m: int, lam: float, stream: Stream) -> Histogram:
     """Needs λ > 0 and (1 − λ)³m ≥ SUBCRITICAL_MARGIN. Some counts may be zero."""
-    histogram = room_for(2 * m)
     isolated, decay = m * math.exp(-lam), lam - 1 - math.log(lam)
     peak = log_poisson(int(isolated), isolated)
     unicyclic, cyclic = cyclic_intensities(m, lam)
+    # A mean is under 2m e^(−decay·(k − 1)), and under 2m/k^(5/2).
+    most = 2 * m / SPARSE_BELOW
+    means = np.empty(int(min(math.log(most) / decay, most**0.4)) + 3)
+    for dense in range(1, len(means)):
+        means[dense] = mean_trees(dense + 1, isolated, decay)
+        if means[dense] <= SPARSE_BELOW:
+            break
+    histogram = np.empty((dense + 8, 2), np.int64)
     while True:
         histogram[0, 0] = 1
-        left, rows = m, 1
-
-        mean = mean_trees(rows + 1, isolated, decay)
-        while mean > SPARSE_BELOW:
-            count = poisson(mean, stream)
-            histogram[rows, 0], histogram[rows, 1] = rows + 1, count
-            rows += 1
-            left -= rows * count
-            mean = mean_trees(rows + 1, isolated, decay)
+        left, rows = m, dense
+        for row in range(1, dense):
+            count = poisson(means[row], stream)
+            histogram[row, 0], histogram[row, 1] = row + 1, count
+            left -= (row + 1) * count
 
         # The means fall with the size, so each bounds those after it: thin a Poisson process.
+        mean = means[dense]
         position = rows + 1 + exponential(stream) / mean
         while position < m + 1 and left >= 0:
             size = int(position)
             bound, mean = mean, mean_trees(size, isolated, decay)
             if uniform(stream) * bound < mean:
+                if rows == len(histogram):
+                    histogram = doubled(histogram)
                 rows = insert(histogram, rows, size)
                 left -= size
             position += exponential(stream) / mean
@@ -55,6 +63,8 @@ def subcritical_sizes(m: int, lam: float, stream: Stream) -> Histogram:
         while level < cyclic and left >= 0:
             size = cyclic_component(m, lam, level - unicyclic, stream)
             if size > 0:
+                if rows == len(histogram):
+                    histogram = doubled(histogram)
                 rows = insert(histogram, rows, size)
                 left -= size
             level += exponential(stream)

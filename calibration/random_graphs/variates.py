@@ -1,7 +1,7 @@
 """Poisson, binomial and multinomial variates that stay right for counts up to 10¹².
 
 numba's own are biased for Poisson means near 10 and for binomials with huge n. These use
-inversion for small means, and otherwise Hörmann's transformed rejection (PTRS and BTRS), with
+inversion for small means, and otherwise Hörmann's transformed rejection (BTRS), with
 probabilities computed as deviances so that no huge log-gammas are subtracted.
 """
 
@@ -10,15 +10,17 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.random_graphs.compilation import jit
+from calibration.random_graphs.compilation import lean_jit
 from calibration.random_graphs.streams import Stream, uniform
 
+TRIALS_UP_TO = 40
 INVERSION_BELOW = 16.0
+UNBOUNDED = 2**62
 LOG_TWO_PI = math.log(2 * math.pi)
 SMALL_REMAINDERS = np.array([math.log(math.factorial(k) / k**k * math.exp(k)) for k in range(32)])
 
 
-@jit
+@lean_jit
 def stirling_remainder(k: int) -> float:
     """ln k! − (k ln k − k)."""
     if k < SMALL_REMAINDERS.size:
@@ -28,7 +30,7 @@ def stirling_remainder(k: int) -> float:
     return 0.5 * (LOG_TWO_PI + math.log(k)) + series
 
 
-@jit
+@lean_jit
 def log_poisson(k: int, mean: float) -> float:
     """ln P(Poisson(mean) = k), for a positive mean."""
     if k == 0:
@@ -36,82 +38,79 @@ def log_poisson(k: int, mean: float) -> float:
     return k - mean - k * math.log1p((k - mean) / mean) - stirling_remainder(k)
 
 
-@jit
+@lean_jit
 def poisson(mean: float, stream: Stream) -> int:
-    while mean < INVERSION_BELOW:
-        u, mass, k = uniform(stream), math.exp(-mean), 0
-        while u >= mass > 0:
-            u -= mass
-            k += 1
-            mass *= mean / k
-        if mass > 0:  # otherwise u fell in the rounding error of the total
-            return k
-    b = 0.931 + 2.53 * math.sqrt(mean)
-    a = -0.059 + 0.02483 * b
-    whole = int(mean)  # kept out of the floating-point sum, whose spacing reaches 10⁻⁴
-    while True:
-        u, v = uniform(stream) - 0.5, uniform(stream)
-        edge = 0.5 - abs(u)
-        k = whole + math.floor((2 * a / edge + b) * u + (mean - whole + 0.43))
-        if edge >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
-            return k
-        hat = (1.1239 + 1.1328 / (b - 3.4)) / (a / edge**2 + b)
-        if k >= 0 and math.log(v * hat) <= log_poisson(k, mean):
-            return k
+    if mean < INVERSION_BELOW:
+        return by_inversion(math.exp(-mean), mean, 0.0, stream)
+    return by_rejection(mean, 0.0, np.int64(UNBOUNDED), stream)
 
 
-@jit
+@lean_jit
 def binomial(n: int, p: float, stream: Stream) -> int:
+    if n <= TRIALS_UP_TO:
+        k = 0
+        for _ in range(n):
+            k += uniform(stream) < p
+        return k
     flipped = p > 0.5
     if flipped:
         p = 1.0 - p
     if n * p < INVERSION_BELOW:
-        k = binomial_by_inversion(n, p, stream)
+        odds = p / (1.0 - p)
+        k = by_inversion(math.exp(n * math.log1p(-p)), n * odds, odds, stream)
     else:
-        k = binomial_by_rejection(n, p, stream)
+        k = by_rejection(n * p, p, n, stream)
     return n - k if flipped else k
 
 
-@jit
-def binomial_by_inversion(n: int, p: float, stream: Stream) -> int:
-    odds = p / (1.0 - p)
+@lean_jit
+def by_inversion(zero: float, a: float, b: float, stream: Stream) -> int:
+    """From the law with P(0) = `zero` and P(k + 1)/P(k) = (a − bk)/(k + 1)."""
     while True:
-        u, mass, k = uniform(stream), math.exp(n * math.log1p(-p)), 0
+        u, mass, k = uniform(stream), zero, 0
         while u >= mass > 0:
             u -= mass
+            mass *= (a - b * k) / (k + 1)
             k += 1
-            mass *= odds * (n - k + 1) / k
-        if mass > 0:
+        if mass > 0:  # otherwise u fell in the rounding error of the total
             return k
 
 
-@jit
-def binomial_by_rejection(n: int, p: float, stream: Stream) -> int:
-    mean = n * p
-    deviation = math.sqrt(mean * (1.0 - p))
+@lean_jit
+def by_rejection(mean: float, p: float, n: int, stream: Stream) -> int:
+    """Binomial(n, p) for p ≤ 1/2, or with p = 0 its Poisson limit."""
+    variance = mean * (1.0 - p)
+    deviation = math.sqrt(variance)
     b = 1.15 + 2.53 * deviation
     a = -0.0873 + 0.0248 * b + 0.01 * p
-    mode = int(mean + p)
+    mode = int(mean + p)  # kept out of the floating-point sum, whose spacing reaches 10⁻⁴
     while True:
         u, v = uniform(stream) - 0.5, uniform(stream)
         edge = 0.5 - abs(u)
         k = mode + math.floor((2 * a / edge + b) * u + (mean - mode + 0.5))
-        if edge >= 0.07 and v <= 0.92 - 4.2 / b:
+        if (edge >= 0.07) & (v * b <= 0.92 * b - 4.2):
             return k
-        if 0 <= k <= n:
-            hat = (2.83 + 5.1 / b) * deviation / (a / edge**2 + b)
-            successes = log_poisson(k, mean) - log_poisson(mode, mean)
-            failures = log_poisson(n - k, n - mean) - log_poisson(n - mode, n - mean)
-            if math.log(v * hat) <= successes + failures:
-                return k
+        if not 0 <= k <= n:
+            continue
+        level = math.log(v * (2.83 + 5.1 / b) * deviation / (a / edge**2 + b))
+        # Kachitvichyanukul and Schmeiser's bound on the error of the normal shape
+        d = float(abs(k - mode))
+        x = d / variance
+        log_ratio, error = -d * x / 2, x * (x * (d / 3 + 0.625) + 0.5 + 1 / (6 * variance))
+        if d >= variance / 2 - 1 or abs(level - log_ratio) <= error:
+            log_ratio = log_poisson(k, mean) - log_poisson(mode, mean)
+            if p > 0:
+                log_ratio += log_poisson(n - k, n - mean) - log_poisson(n - mode, n - mean)
+        if level <= log_ratio:
+            return k
 
 
-@jit
+@lean_jit
 def add_multinomial(
-    counts: NDArray[np.int64], sign: int, n: int, weights: NDArray[np.float64], stream: Stream
+    counts: NDArray[np.int64], weights: NDArray[np.float64], change: int, stream: Stream
 ) -> None:
-    """Add `sign` to `counts` for each of n draws, with probabilities proportional to `weights`."""
-    total = 0.0
+    """Share out `change`, of either sign, with probabilities proportional to `weights`."""
+    sign, n, total = 1 if change > 0 else -1, abs(change), 0.0
     for weight in weights:
         total += weight
     for k in range(len(weights) - 1):
