@@ -14,6 +14,7 @@ from benchmarks import timing, union_find
 from benchmarks.plain_glauber import plain_glauber
 from benchmarks.timing import Row
 from calibration.chains.clusters import activate, colour, percolate
+from calibration.experiments.settling import settled_window
 from calibration.random_graphs.histograms import merged
 from calibration.random_graphs.sampler import component_sizes
 from calibration.random_graphs.streams import new_stream
@@ -49,26 +50,34 @@ def repeat(step, state, n, p, times, stream):
 
 def step_time(dynamics, n, explicit=False):
     """A step from the q = 3 saddle. Each starts there afresh, since a run would leave it."""
-    chain = Setting.of(dynamics, q=3, n=n).chain
-    sizes, counts = chain.start(Setting.of(dynamics, q=3, n=n).start_at(0), RNG).T
-    rest = np.repeat(sizes[:-1], counts[:-1]) if explicit else None
-    state = np.column_stack([sizes, counts])
+    setting = Setting.of(dynamics, q=3, n=n)
+    chain = setting.chain
+    state = chain.start(setting.start_at(0), RNG)
     if explicit:
-        state = np.r_[rest, [sizes[-1]] * counts[-1]].astype(np.int32)
+        state = np.repeat(*state.T).astype(np.int32)
     times = max(10**7 // n, 9 if dynamics == "cm" else 2) if explicit else 3000
     call = partial(repeat, STEPS[dynamics][explicit], state, n, chain.p, times, STREAM)
     return cpu_time(call, repeats=1 if explicit and n > 10**6 else 3) / times
 
 
+def run_time(dynamics, n, runs=100, steps=30):
+    """A step of whole runs from G(n, λ*/n), with the start and the records included.
+
+    Runs leave the saddle slowly: after 30 steps at n = 10⁶, by a few per cent of n.
+    """
+    start = Setting.of(dynamics, q=3, n=n).start_at(0)
+    options = {"start": start, "steps": steps, "runs": runs, "rng": 1, "workers": 1}
+    return cpu_time(partial(calibration.simulate, dynamics, q=3, n=n, **options)) / (runs * steps)
+
+
 def saddle_rows() -> Iterator[Row]:
     for dynamics in STEPS:
-        name, ours = dynamics.upper(), {}
+        name = dynamics.upper()
         for power, target in [(3, 1), (4, 5), (6, 300), (7, 3000)]:
-            ours[power] = step_time(dynamics, 10**power)
-            theirs = step_time(dynamics, 10**power, explicit=True)
-            yield Row(f"{name} step, n = 1e{power}", ours[power], "union-find", theirs, target)
-        huge = step_time(dynamics, 10**12)
-        yield Row(f"{name} step, n = 1e12", huge, "5 steps at 1e6", 5 * ours[6], 1)
+            ours, theirs = (step_time(dynamics, 10**power, explicit) for explicit in (False, True))
+            yield Row(f"{name} step, n = 1e{power}", ours, "union-find", theirs, target)
+        huge, small = run_time(dynamics, 10**12), run_time(dynamics, 10**6)
+        yield Row(f"{name} step in a run of 30, n = 1e12", huge, "5 such at 1e6", 5 * small, 1)
 
 
 def memory_row() -> Row:
@@ -86,14 +95,19 @@ def memory_row() -> Row:
 def critical_rows() -> Iterator[Row]:
     graph = cpu_time(partial(union_find.graph_sizes, 10**7, 1.386e-7, STREAM))
     for dynamics in STEPS:
-        start = Setting.of(dynamics, q=3, n=1e10).start_at(-20)
-        options = {"start": start, "steps": 10**4, "every": None, "window": (1000, None)}
+        # The disordered phase has a largest component near 4,000. Runs that turn ordered are
+        # stopped there, and their time is charged to the others.
+        setting = Setting.of(dynamics, q=3, n=1e10)
+        window = (10**4, settled_window(setting)[1])
+        options = {"start": setting.start_at(0), "steps": 10**4, "window": window, "rng": 1}
         fall = partial(calibration.simulate, dynamics, q=3, n=1e10, runs=20, workers=1, **options)
+        fallen = np.sum(fall().side < 0)
+        ours = timing.one_time(fall, time.process_time) / fallen
         task = f"{dynamics.upper()} run, saddle to disorder, n = 1e10"
-        yield Row(task, cpu_time(fall, repeats=1) / 20, "union-find G(1e7, 1.386/n)", graph, 1)
+        yield Row(task, ours, "union-find G(1e7, 1.386/n)", graph, 1)
 
     sizes, times = [10**6, 10**8, 10**10, 10**12], []
-    for n, runs in zip(sizes, [400, 50, 10, 2], strict=True):
+    for n, runs in zip(sizes, [200, 30, 6, 2], strict=True):
         options = {"beta": "s", "start_from": "spins", "start": "balanced", "steps": 1}
         step = partial(calibration.simulate, "sw", q=3, n=n, runs=runs, workers=1, **options)
         times.append(cpu_time(step, repeats=1) / runs)
@@ -103,19 +117,27 @@ def critical_rows() -> Iterator[Row]:
 
 
 def glauber_rows() -> Iterator[Row]:
-    for q, power, target in [(3, 4, 2), (3, 6, 5), (3, 8, 60), (10, 6, 2), (10, 8, 15)]:
-        setting = Setting.of("glauber", q=q, n=10**power)
-        counts, updates = setting.chain.start(0.5, RNG), 10**7
-        plain = cpu_time(partial(plain_glauber, counts, setting.chain.coupling, updates, STREAM))
-        runs, sweeps = (100, 50) if power == 4 else (1, 10 ** (8 - power) * (1 + 4 * (power == 8)))
-        options = {"start": 0.5, "steps": sweeps, "runs": runs, "workers": 1}
-        ours = cpu_time(partial(calibration.simulate, "glauber", q=q, n=setting.n, **options))
-        task, each = f"Glauber update, q = {q}, n = 1e{power}", ours / (runs * sweeps * setting.n)
-        yield Row(task, each, "plain loop", plain / updates, target)
+    for q, power, start, runs, sweeps, target in [
+        (3, 2, 0.5, 100, 1000, None),
+        (3, 4, 0.5, 100, 50, 2),
+        (3, 6, 0.5, 4, 50, 5),
+        (3, 8, 0.5, 1, 50, 60),
+        (3, 8, "monochrome", 1, 2, 60),
+        (3, 12, 0.5, 1, 1, None),
+        (10, 6, 0.5, 4, 10, 2),
+        (10, 8, 0.5, 1, 10, 15),
+    ]:
+        n, updates = 10**power, 5 * 10**6
+        chain = Setting.of("glauber", q=q, n=min(n, 10**9)).chain  # the plain loop has 32 bits
+        plain = partial(plain_glauber, chain.start(start, RNG), chain.coupling, updates, STREAM)
+        options = {"start": start, "steps": sweeps, "every": None, "runs": runs, "workers": 1}
+        ours = cpu_time(partial(calibration.simulate, "glauber", q=q, n=n, rng=1, **options))
+        task = f"Glauber update, q = {q}, n = 1e{power}" + (start != 0.5) * ", from one colour"
+        yield Row(task, ours / (runs * sweeps * n), "plain loop", cpu_time(plain) / updates, target)
 
 
 def core_rows() -> Iterator[Row]:
-    for dynamics, n, runs in [("cm", 1e8, 400), ("sw", 1e4, 5000), ("glauber", 1e5, 40)]:
+    for dynamics, n, runs in [("cm", 1e8, 300), ("sw", 1e5, 1500), ("glauber", 1e5, 64)]:
         verify = partial(calibration.verify, dynamics, q=3, n=n, runs=runs, rng=1)
         one, two = (timing.best_time(partial(verify, workers=w), repeats=3) for w in (1, 2))
         yield Row(f"verify {dynamics}, n = {n:.0e}, {runs} runs, two cores", two, "one", one, 1.7)

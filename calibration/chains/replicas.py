@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -76,8 +77,8 @@ def replicate(
     pool = executor or ThreadPoolExecutor(threads)
     try:
         for first, monitor in monitors.items():
-            block = items[first : first + size]
-            futures[first] = pool.submit(run_block, work, block, seed, first, monitor)
+            block = items[first : first + size]  # bound here, or Dask would look inside it
+            futures[first] = pool.submit(partial(run_block, work, block, seed, first, monitor))
         wait_for(list(futures.values()), done, len(items), label)
     except BaseException:
         for monitor in monitors.values():

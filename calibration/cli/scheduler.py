@@ -1,11 +1,14 @@
 """--scheduler: replicas on a Dask cluster."""
 
+import sys
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from typing import Annotated
 
 import typer
+
+from surrogate.checks import require
 
 CONNECT_SECONDS = 5
 
@@ -21,8 +24,9 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
     if address is None:
         yield None
         return
+    require(bool(address.strip()), "--scheduler needs an address, such as tcp://host:8786")
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
 
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ImportError:
@@ -30,4 +34,9 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
     except (OSError, ValueError) as error:
         raise ValueError(f"--scheduler: no Dask scheduler at {address!r}: {error}") from None
     with client:
-        yield client.get_executor(pure=False)
+        if not client.nthreads():
+            print("Waiting for the cluster's first worker.", file=sys.stderr)
+        try:
+            yield client.get_executor(pure=False)
+        except (CancelledError, KilledWorker) as error:
+            raise SystemExit(f"Error: the cluster lost the runs: {error!r}") from None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import calibration
+from calibration.chains.memory import require_memory
 from calibration.chains.replicas import seed_of
 from calibration.cli import options
 from calibration.cli.output import report
@@ -18,6 +19,8 @@ from calibration.cli.sizes import by_size
 if TYPE_CHECKING:
     from calibration.experiments.simulation import Simulation
 
+BYTES_PER_NUMBER = 120  # as a Python object and as text
+BYTES_PER_LINE = 1200
 START_HELP = "lambda_0 or m_0; monochrome, empty or balanced; or a state, such as [50,30,20]."
 RECORD_HELP = "largest, second_largest, r2, r3, isolated, giant_activated or colour_counts. Repeat."
 
@@ -48,6 +51,14 @@ def simulate(
 ) -> None:
     """Run the full chain exactly, and print its largest component or colour count over time."""
     seed = seed_of(seed)
+    if steps > 0 and every > 0:  # otherwise the library says what is wrong
+        records = len(n) * (runs if json or csv else 1) * (steps / every + 1)
+        width = 1 + sum(q if "colo" in name.lower() else 1 for name in record or ())
+        require_memory(
+            records * (BYTES_PER_NUMBER * width + (0 if json else BYTES_PER_LINE)),
+            f"printing {records:.3g} records",
+            "ask for fewer runs or steps, or a larger --every",
+        )
     with executor_at(scheduler) as executor:
         found = [
             calibration.simulate(
@@ -70,7 +81,7 @@ def simulate(
             )
             for size in n
         ]
-    parameters, results = by_size(found, beta=beta, beta_offset=beta_offset, start=_parsed(start))
+    parameters, results = by_size(found, beta=beta, beta_offset=beta_offset)
     rows = _every_run if csv else _overview
     report(
         parameters,

@@ -107,7 +107,11 @@ def verify(
             model, setting.q, beta_offset=setting.beta_offset, as_printed=as_printed
         )
     offset = real_number("offset", offset)
-    start = setting.start_at(offset)
+    chain, start = setting.chain, setting.start_at(offset)
+    try:
+        chain.start(start, np.random.default_rng(0))
+    except ValueError as error:
+        raise ValueError(f"offset = {offset:g} is too far out for n = {chain.n}: {error}") from None
     split = settle(
         setting, start, runs=runs, max_steps=max_steps, rng=rng, workers=workers, executor=executor
     )
