@@ -41,7 +41,7 @@ def linearize(
     unit of time for a "diffusion", and in a move for a "chain". A start with mean m has the
     variance start_variance(m, *args)/n.
 
-    >>> found = linearize(lambda m: np.tanh(2 * m) - m, lambda m: 2 - 2 * m * np.tanh(2 * m), (-1, 1))
+    >>> found = linearize(lambda m: np.tanh(2 * m) - m, 2.0, (-1, 1))
     >>> f"{found.process.rate:.10f} {found.process.volatility**2:.1f} {found.stable[1]:.6f}"
     '1.0000000000 2.0 0.957504'
     """

@@ -1,4 +1,4 @@
-"""A chain's exit probabilities and moments, by backward recursion from a time when it has settled."""
+"""A chain's exit probabilities and moments, by backward recursion."""
 
 from typing import Any
 
@@ -8,7 +8,16 @@ import numpy as np
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import require
 from surrogate.exits.censoring import gathered
-from surrogate.exits.kernel import Grid, build_grid, densities, exits, settling_time, variances
+from surrogate.exits.kernel import (
+    Grid,
+    build_grid,
+    check_cost,
+    densities,
+    exits,
+    settling_time,
+    square_gaps,
+    variances,
+)
 from surrogate.exits.staging import frozen, staged
 from surrogate.exits.starts import NEVER
 from surrogate.exits.window import Window
@@ -21,9 +30,13 @@ def chain_exits(
 ) -> tuple[Real, bool]:
     """Two rows: log P(left) and log P(right) at order 0, and else E τ and E τ²."""
     grid = build_grid(process, points, window, level)
+    can_leave = _can_leave(grid, window)
+    if not is_traced(can_leave) and not can_leave and order == 0:
+        return np.full((2, len(points)), np.nan), False
     settled = settling_time(process, grid, tolerance)
     for horizon in HORIZONS:
         steps = horizon if is_traced(settled) else int(min(settled, horizon))
+        check_cost(grid, steps)
         table = variances(process, grid.rows, np.arange(steps + 1.0))
         values, alive = _backward(grid, table, settled, reflects=window.reflects, order=order)
         # A variance that never settles stops mattering once nearly every run is over.
@@ -37,7 +50,16 @@ def chain_exits(
     )
     if order == 0:
         values = xp.where(values == 0, NEVER, xp.log(xp.where(values == 0, 1.0, values)))
+        values = values * xp.where(can_leave, 1.0, np.nan)
     return values, False
+
+
+def _can_leave(grid: Grid, window: Window) -> Real:
+    """Whether an end is finite and absorbs, or is infinite and the chain runs off to it."""
+    push = frozen(grid.means) - frozen(grid.rows)
+    outward = push[0] < 0, push[len(grid.nodes) - 1] > 0
+    left, right = (outward[i] if window.infinite[i] else not window.reflects[i] for i in (0, 1))
+    return left | right
 
 
 @staged("reflects", "order")
@@ -47,11 +69,9 @@ def _backward(
     """The values at the starts, and the chance to outlast the table of variances."""
     size, p = len(grid.nodes), grid.move_probability
 
-    def move(variance: Real) -> tuple[Real, Real]:
-        kernel = densities(xp, grid, variance, grid.nodes, reflects) * grid.weights
-        return kernel, exits(xp, grid, variance, reflects)
-
-    kernel, leaving = move(table[-1])
+    gaps = square_gaps(xp, grid, grid.nodes, reflects)
+    kernel = densities(xp, gaps, table[-1]) * grid.weights
+    leaving = exits(xp, grid, table[-1], reflects)
 
     def total(rewards: Real) -> Real:
         inside = gathered(xp, kernel[:size], leaving[:size].sum(1), rewards[:size])
@@ -65,10 +85,10 @@ def _backward(
         last = xp.concatenate([mean, total((2 * mean - 1) / p) if order == 2 else 0 * mean], 1)
 
     def step_back(later: Real, variance: Real) -> Real:
-        kernel, leaving = move(variance)
-        now = (1 - p) * later + p * (kernel @ later[:size])
+        moved = densities(xp, gaps, variance) @ (grid.weights[:, None] * later[:size])
+        now = (1 - p) * later + p * moved
         if order == 0:
-            return now + p * xp.concatenate([leaving, 0 * ones], 1)
+            return now + p * xp.concatenate([exits(xp, grid, variance, reflects), 0 * ones], 1)
         return now + xp.concatenate([ones, 1 + 2 * now[:, :1], 0 * ones], 1)
 
     state = xp.concatenate([last, ones], 1)

@@ -8,12 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.backend import Real
-from surrogate.exits.mesh import build_mesh
-from surrogate.exits.panels import Coefficients, Panels, panel_series
-from surrogate.exits.staging import staged, states
+from surrogate.backend import Real, namespace
+from surrogate.exits.coefficients import Coefficients
+from surrogate.exits.mesh import Mesh, build_mesh
+from surrogate.exits.panels import Panels, panel_series
+from surrogate.exits.quadrature import WEIGHTS
+from surrogate.exits.singular_ends import WALL
+from surrogate.exits.staging import frozen, staged, states
 from surrogate.exits.starts import NEVER
 from surrogate.exits.window import Window
+
+ZERO = np.zeros(1)
 
 
 def diffusion_exits(
@@ -22,7 +27,23 @@ def diffusion_exits(
     """Two rows: log P(left) and log P(right) at order 0, and else E τ and, at order 2, E τ²."""
     mesh = build_mesh(process, points, window, level, tolerance)
     values = at_edges(mesh.coefficients, reflects=window.reflects, order=order)
+    if order == 0 and not mesh.final:
+        values = values * namespace(values).where(_can_leave(mesh, window), 1.0, np.nan)
     return values[:, mesh.places], mesh.final
+
+
+def _can_leave(mesh: Mesh, window: Window) -> Real:
+    """Whether S is finite at an end that does not reflect. If not, there is no side to exit on."""
+    tilt, edges = frozen((mesh.coefficients.tilt, mesh.edges))
+    xp, ways = namespace(edges), False
+    middle = frozen(window.interior)
+    for end, inner, outward in [(0, 1, -1), (-1, -2, 1)]:
+        push = outward * tilt[end, 1:-1] @ WEIGHTS
+        if window.infinite[end]:  # S′ must fall faster than 1/distance
+            ways |= push > 1.01 * xp.log((edges[end] - middle) / (edges[inner] - middle))
+        elif not window.reflects[end]:
+            ways |= push > -WALL / 2
+    return ways
 
 
 @staged("reflects", "order")
@@ -53,7 +74,7 @@ def at_edges(xp: Any, found: Coefficients, *, reflects: tuple[bool, bool], order
 
     def total(on_left_edges: Real, on_right_edges: Real) -> Real:
         own = stay * (
-            xp.concatenate([on_left_edges, _ZERO]) + xp.concatenate([_ZERO, on_right_edges])
+            xp.concatenate([on_left_edges, ZERO]) + xp.concatenate([ZERO, on_right_edges])
         )
         lower = states(xp, _carry, 0.0, own[:-1], to_left)
         upper = states(xp, _carry, 0.0, own[:0:-1], to_right[::-1])[::-1]
@@ -81,12 +102,9 @@ def _second_sources(xp: Any, panels: Panels, mean: Real) -> list[Real]:
     ]
 
 
-_ZERO = np.zeros(1)
-
-
 def _carry(so_far: Real, own: Real, chance: Real) -> Real:
     return (so_far + own) * chance
 
 
 def _logaddexp(a: float, b: float) -> float:
-    return max(a, b) + math.log1p(math.exp(-abs(a - b)))
+    return a + math.log1p(math.exp(b - a)) if a > b else b + math.log1p(math.exp(a - b))

@@ -40,6 +40,7 @@ def chain_laws(
     grid = kernel.build_grid(process, points, window, level)
     settled = kernel.settling_time(process, grid, tolerance)
     changing = steps if is_traced(settled) else int(min(settled + 1, steps))
+    kernel.check_cost(grid, changing, steps)
     table = kernel.variances(process, grid.rows, np.arange(float(changing)))
     rows = _forward(grid, table, weights, places, reflects=window.reflects, steps=steps)
 
@@ -64,11 +65,15 @@ def _forward(
     steps: int,
 ) -> Real:
     size, p = len(grid.nodes), grid.move_probability
+    to_nodes, to_places = (kernel.square_gaps(xp, grid, y, reflects) for y in (grid.nodes, places))
 
     def move(variance: Real) -> Real:
         """From each row: to the nodes, out on each side, and what the places see."""
-        inside = kernel.densities(xp, grid, variance, grid.nodes, reflects) * grid.weights
-        seen = [f(xp, grid, variance, places, reflects) for f in (kernel.densities, kernel.masses)]
+        inside = kernel.densities(xp, to_nodes, variance) * grid.weights
+        seen = [
+            kernel.densities(xp, to_places, variance),
+            kernel.masses(xp, grid, variance, places, reflects),
+        ]
         return p * xp.concatenate([inside, kernel.exits(xp, grid, variance, reflects), *seen], 1)
 
     def step(state: tuple[Real, Real], matrix: Real) -> tuple[tuple[Real, Real], Real]:

@@ -10,11 +10,11 @@ import scipy.special
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, require
 from surrogate.evaluation import evaluate
-from surrogate.exits.quadrature import ORDER, composite
+from surrogate.exits.quadrature import NODES, ORDER, composite
 from surrogate.exits.staging import frozen
 from surrogate.exits.window import Window
 
-MOST_NODES = 6000
+MOST_NODES = 4000
 TRACED_PANELS = (12, 16)
 # Every step up to 4096 is looked at, and then pairs of steps ever further apart.
 TIMES = np.r_[np.arange(4097.0), (np.ceil(1.5 ** np.arange(21, 60))[:, None] + [0, 1]).ravel()]
@@ -41,15 +41,21 @@ def build_grid(process: Any, points: Real, window: Window, level: int) -> Grid:
         high = frozen(points.max()) + reach if window.infinite[1] else high
     sample = frozen(low + (high - low) * composite(2)[0])
     noise = frozen(variances(process, sample, np.array([0.0, 1.0, TIMES[-1]]))).min() ** 0.5
-    deviations = frozen(high - low) / noise
+    means = frozen(evaluate("mean", process.mean_at, sample))
+    xp = namespace(means, sample)
+    # A map that stretches makes the answer vary faster than the kernel does.
+    slope = xp.nan_to_num(xp.median(abs(xp.diff(means) / xp.diff(sample))))
+    deviations = frozen(high - low) / noise * xp.maximum(1.0, slope / 1.5)
     if is_traced(deviations):
         panels = TRACED_PANELS[level]
     else:
-        panels = math.ceil(deviations / 8 * 1.25**level) + level
+        panels = (
+            math.ceil(deviations / 8 * (1.08 if any(window.infinite) else 1.25) ** level) + level
+        )
         require(
             panels * ORDER <= MOST_NODES,
             f"the tolerance needs over {MOST_NODES} nodes on ({frozen(low):.6g}, "
-            f"{frozen(high):.6g}), which is {deviations:.3g} times the smallest step's deviation: "
+            f"{frozen(high):.6g}), where a step's deviation can be as small as {noise:.3g}: "
             "narrow the window. With an infinite end, the answer may be 0 or infinite",
         )
     nodes, weights = composite(panels)
@@ -63,8 +69,7 @@ def build_grid(process: Any, points: Real, window: Window, level: int) -> Grid:
 
 def variances(process: Any, x: Real, times: Real) -> Real:
     """A row for each time."""
-    xp = namespace(x)
-    x, t = xp.broadcast_arrays(x, times[:, None])
+    x, t = x[None], times[:, None]
     values = evaluate("variance", process.variance_at, x, t)
     ok = (frozen(values) > 0) & (frozen(values) < np.inf)
     return values * require(
@@ -81,23 +86,34 @@ def settling_time(process: Any, grid: Grid, tolerance: float) -> Real:
     """The step from which the variance no longer depends on time. It may be huge."""
     if not callable(process.variance) and not hasattr(process, "decay"):
         return 0
-    sample = frozen(
-        grid.low
-        + (grid.high - grid.low) * composite(1)[0][:: 1 if callable(process.variance) else ORDER]
-    )
+    sample = frozen(grid.low + (grid.high - grid.low) * NODES)
     table = frozen(variances(process, sample, TIMES))
-    moving = (abs(table / table[-1] - 1) > tolerance / 100).any(1)
+    moving = (abs(table / table[-1] - 1) > tolerance / 30).any(1)
     return (moving * np.r_[TIMES[1:], TIMES[-1]]).max()
 
 
-def densities(xp: Any, grid: Grid, variance: Real, y: Real, reflects: tuple[bool, bool]) -> Real:
-    """Of a move from each row, at each y."""
-    scale = (2 * variance[:, None]) ** -0.5
-    terms = []
-    for mean in _images(grid, reflects):
-        z = (y - mean[:, None]) * scale
-        terms.append(xp.exp(xp.maximum(-z * z, -700.0)) * (z * z < 700))  # subnormals are slow
-    return sum(terms[1:], terms[0]) * (scale / math.sqrt(math.pi))
+def square_gaps(xp: Any, grid: Grid, y: Real, reflects: tuple[bool, bool]) -> Real:
+    """From each row's mean, and its mirror image, to each y."""
+    return (y - xp.array(_images(grid, reflects))[..., None]) ** 2
+
+
+def densities(xp: Any, gaps: Real, variance: Real) -> Real:
+    """Of a move from each row, across its `square_gaps`."""
+    logs = gaps * (-0.5 / variance[:, None])
+    logs -= 0.5 * xp.log(2 * math.pi * variance[:, None])
+    if xp is not np:
+        return xp.exp(logs).sum(0)
+    values = np.exp(logs, out=np.zeros(logs.shape), where=logs > -690)  # subnormals are slow
+    return values[0] if len(values) == 1 else values.sum(0)
+
+
+def check_cost(grid: Grid, kernels: int, products: int = 0) -> None:
+    seconds = len(grid.rows) * len(grid.nodes) * (3e-9 * kernels + 3e-10 * products)
+    require(
+        seconds < 30,
+        f"{max(kernels, products)} steps on {len(grid.nodes)} nodes would take about {seconds:.0f} "
+        "s: narrow the window, give fewer starts or times, or raise the tolerance",
+    )
 
 
 def masses(xp: Any, grid: Grid, variance: Real, y: Real, reflects: tuple[bool, bool]) -> Real:

@@ -13,9 +13,10 @@ import scipy.special
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import require
 from surrogate.evaluation import evaluate
+from surrogate.exits.coefficients import Coefficients
 from surrogate.exits.diffusions import at_edges
 from surrogate.exits.mesh import build_mesh
-from surrogate.exits.panels import Coefficients, panel_series, slowness
+from surrogate.exits.panels import panel_series, slowness
 from surrogate.exits.quadrature import WEIGHTS
 from surrogate.exits.refinement import Estimate
 from surrogate.exits.staging import frozen, staged, states
@@ -25,7 +26,7 @@ BAND = 4.0  # the ratio of a band's last time to its first
 RADIUS = 4.0  # of the panels' series, which need TERMS terms there
 TERMS = 30
 BLOCK = 16
-MOST_FREQUENCIES = 5000
+MOST_WORK = 3 * 10**7  # panels times frequencies
 TRACED_PANELS = 768
 
 
@@ -72,12 +73,13 @@ def _band(
     knots = namespace(points, places).concatenate([points, places])
     first, last = frozen(points).min(), frozen(points).max()
     count = BLOCK * math.ceil(14 * digits / BLOCK)
+    too_sharp = f"the law changes too sharply in time for the tolerance {tolerance:g}"
     while True:
         s = shift + 1j * np.pi / 2 * np.arange(count) / top
         fastest = abs(s[-1])
 
         def too_slow(xp: Any, edges: Real, found: Coefficients, fastest: Real = fastest) -> Real:
-            near = _distance(xp, edges, found, first, last, shift) < 1.3 * digits
+            near = _within_reach(xp, edges, found, first, last, shift, digits)
             return near & (fastest * found.width * slowness(xp, found) > RADIUS)
 
         mesh = build_mesh(process, knots, window, level, tolerance / 10, too_slow, TRACED_PANELS)
@@ -87,9 +89,12 @@ def _band(
             if len(places)
             else places
         )
-        transforms = _transforms(
-            mesh.coefficients, s, starts, weights, targets, mass, reflects=window.reflects
-        )
+        work = max(len(mesh.edges), count // 8) * count
+        require(work <= MOST_WORK, too_sharp)
+        arrays = mesh.coefficients, fastest, starts, weights, targets, mass
+        pieces = namespace(s).array_split(s, 1 + work // 10**6)  # to bound the memory
+        parts = [_transforms(piece, *arrays, reflects=window.reflects) for piece in pieces]
+        transforms = namespace(parts).concatenate(parts)
         value, error = _inverse(transforms, times, top, shift, digits=digits)
 
         xp = namespace(value)
@@ -98,27 +103,38 @@ def _band(
         unit = [sides, sides / top, xp.sqrt(frozen(mass) / top), xp.ones(len(places))]
         scale = frozen(xp.maximum(xp.concatenate(unit), abs(value)))
         ok = (frozen(error) <= tolerance * scale) | (times[:, None] == 0)
-        if is_traced(ok) or ok.all() or 2 * count > MOST_FREQUENCIES:
+        if is_traced(ok) or ok.all():
             break
         count *= 2
-    valid = require(ok, f"the law changes too sharply in time for the tolerance {tolerance:g}")
+    valid = require(ok, too_sharp)
     return Estimate(value * valid * (times[:, None] > 0), scale, mesh.final)
 
 
-def _distance(xp: Any, edges: Real, found: Coefficients, first: Real, last: Real, s: Real) -> Real:
-    """About −log E e^(−s·time) for the passage from the starts to each panel, barriers aside."""
-    half = abs(found.tilt[:, 1:-1]) / 2
+def _within_reach(
+    xp: Any, edges: Real, found: Coefficients, first: Real, last: Real, s: Real, digits: float
+) -> Real:
+    """The panels that are neither too long a way from the starts, nor behind a hopeless barrier."""
+    tilt = found.tilt[:, 1:-1]
     killing = s * found.mass[:, 1:-1] * found.width[:, None] ** 2
-    own = xp.minimum(killing / (xp.sqrt(half**2 + killing) + half + 1e-300) @ WEIGHTS, 100.0)
-    before, after = own * (edges[1:] <= first), own * (edges[:-1] >= last)
-    return xp.cumsum(before[::-1])[::-1] - before + xp.cumsum(after) - after
+    delay = killing / (
+        xp.sqrt(tilt**2 / 4 + killing) + abs(tilt) / 2 + 1e-300
+    )  # −log E e^(−s·time)
+    before, after = edges[1:] <= first, edges[:-1] >= last
+
+    def from_starts(leftward: Real, rightward: Real) -> Real:
+        leftward, rightward = (xp.minimum(cost @ WEIGHTS, 1e3) for cost in (leftward, rightward))
+        leftward, rightward = leftward * before, rightward * after
+        return xp.cumsum(leftward[::-1])[::-1] - leftward + xp.cumsum(rightward) - rightward
+
+    return (from_starts(delay, delay) < 1.3 * digits) & (from_starts(tilt, -tilt) < 750)
 
 
 @staged("reflects")
 def _transforms(
     xp: Any,
-    found: Coefficients,
     s: Real,
+    found: Coefficients,
+    fastest: Real,
     starts: Real,
     weights: Real,
     targets: Real,
@@ -128,7 +144,6 @@ def _transforms(
 ) -> Real:
     """The transforms of the columns of `diffusion_laws`, with a row for each s."""
     panels = panel_series(xp, found, TERMS)
-    fastest = abs(s[-1])
     reach = fastest * panels.width * panels.slowness
     # Panels too wide for their series are out of reach, and there the clock may as well run slow.
     slowed = RADIUS / xp.maximum(frozen(reach), RADIUS)

@@ -1,10 +1,10 @@
 """What a diffusion does between two neighbouring edges of a mesh.
 
-With k = 2·drift/σ² and μ = 2/σ², the transform u = E e^(−sτ) solves u″ + k u′ = sμu. Across a panel,
-taken along the drift, (u, u′) is multiplied by [[a, b], [c, d]], whose determinant is e^(−φ) with
-φ = ∫k, and whose entries are power series in s with positive coefficients. Seen only at the edges,
-the diffusion is therefore exactly a birth–death process: it steps downstream at the rate 1/b and
-upstream at e^(−φ)/b, and is killed at (a − 1)/b and (d − e^(−φ))/b on the two edges.
+With k = 2·drift/σ² and μ = 2/σ², the transform u = E e^(−sτ) solves u″ + k u′ = sμu. Across a
+panel, taken along the drift, (u, u′) is multiplied by [[a, b], [c, d]]. Its determinant is e^(−φ)
+with φ = ∫k, and its entries are power series in s with positive coefficients. Seen only at the
+edges, the diffusion is therefore exactly a birth–death process: it steps downstream at the rate 1/b
+and upstream at e^(−φ)/b, and is killed at (a − 1)/b and (d − e^(−φ))/b on the two edges.
 """
 
 from typing import Any, NamedTuple
@@ -12,19 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surrogate.backend import Real
-from surrogate.exits.quadrature import DIFFERENTIATE, EXTEND, INTEGRATE
+from surrogate.exits.coefficients import GENTLE, STEEP, Coefficients, smooth_solution
+from surrogate.exits.quadrature import EXTEND, INTEGRATE
 from surrogate.exits.staging import frozen, states
-
-GENTLE = 8.0  # the largest k·width at which e^φ is integrated directly
-STEEP = 100.0  # the least at which its integral is an asymptotic series
-
-
-class Coefficients(NamedTuple):
-    """A row for each panel, at the quadrature's probes."""
-
-    width: Real
-    tilt: Real  # k·width
-    mass: Real  # μ
 
 
 class Panels(NamedTuple):
@@ -45,20 +35,17 @@ def slowness(xp: Any, coefficients: Coefficients) -> Real:
     return width * mass[:, 1:-1].max(1) / xp.maximum(16.0, abs(tilt[:, 1:-1]).min(1))
 
 
-def is_steep(xp: Any, tilt: Real) -> Real:
-    return abs(tilt[:, 1:-1]).min(1) >= STEEP
-
-
 def panel_series(xp: Any, coefficients: Coefficients, terms: int) -> Panels:
     """`terms` coefficients of each killing, and at least one of the resistance."""
     width, tilt, mass = coefficients
     rightward = tilt[:, 1:-1].sum(1, keepdims=True) >= 0
     k = xp.where(rightward, tilt, -tilt[:, ::-1])
-    unit = frozen(slowness(xp, coefficients._replace(width=1.0)))
+    unit = slowness(xp, Coefficients(1.0, tilt, mass))
+    unit = unit if xp is np else frozen(unit)
     mu = xp.where(rightward, mass, mass[:, ::-1]) / unit[:, None]
 
     # Only a panel at a singularity, too narrow to split, can be neither gentle nor steep.
-    phi = xp.clip(k, -2 * GENTLE, 2 * GENTLE) @ INTEGRATE
+    phi = xp.minimum(xp.maximum(k, -2 * GENTLE), 2 * GENTLE) @ INTEGRATE
     u, w = _gentle_series(xp, phi, mu, terms)
     rise = phi[:, -1]
     steep = k[:, 1:-1].min(1) >= STEEP
@@ -88,7 +75,7 @@ def _gentle_series(xp: Any, phi: Real, mu: Real, terms: int) -> tuple[Real, Real
         w = (source * state[0]) @ INTEGRATE * decay
         return xp.array([w @ INTEGRATE, w])
 
-    zero = xp.zeros_like(phi)
+    zero = xp.zeros(phi.shape)
     first = xp.array([[zero + 1, decay @ INTEGRATE], [zero, decay]])
     ends = states(xp, step, first, np.arange(terms))[..., -1]
     return ends[:, 0], ends[:, 1]
@@ -111,8 +98,3 @@ def _steep_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, Real]:
     first = xp.stack([xp.array([one, zero, zero]), integrated(zero, one)], 1)
     ends = states(xp, step, first, np.arange(terms))[..., -1]
     return ends[:, 0], ends[:, 2]
-
-
-def smooth_solution(xp: Any, k: Real, source: Real) -> Real:
-    """Successive approximations to the solution of y′ + ky = source without a boundary layer."""
-    return states(xp, lambda y, _: (source - y @ DIFFERENTIATE) / k, source / k, np.arange(10))

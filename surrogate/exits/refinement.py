@@ -23,18 +23,21 @@ def refined(name: str, estimate: Callable[[int], Estimate], tolerance: float) ->
     fine = estimate(0)
     if fine.final is True:
         return fine.value
+    margin = max(tolerance / 10, 1e-12)  # slow convergence moves less than its error
     for level in range(1, LEVELS):
         coarse, fine = fine, estimate(level)
         old, new, *scales = frozen((coarse.value, fine.value, coarse.scale, fine.scale))
         xp = namespace(old, new)
-        ok = (new == old) | (abs(new - old) <= tolerance * xp.maximum(*scales) + 1e-300)
+        ok = (new == old) | (abs(new - old) <= margin * xp.maximum(*scales) + 1e-300)
         ok &= xp.isfinite(new) | (new == old)
         if is_traced(ok) or np.all(ok):
             break
     return fine.value * require(
         ok,
         lambda: (
-            f"the {name} has not converged to the tolerance {tolerance:g}: it went from "
+            "the process never leaves the window, so it has no side to exit on"
+            if np.isnan(new).all()
+            else f"the {name} has not converged to the tolerance {tolerance:g}: it went from "
             f"{first_failing(ok, old)} to {first_failing(ok, new)} at the finest resolution. With "
             "an infinite or singular end it may be 0 or infinite; otherwise raise the tolerance"
         ),

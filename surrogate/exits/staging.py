@@ -12,7 +12,7 @@ from surrogate.backend import Real, is_traced
 
 def frozen(value: Any) -> Any:
     """`value` without its derivative. Under grad alone that is plain, and can steer a loop."""
-    if not is_traced(value):
+    if isinstance(value, float | np.ndarray) or not is_traced(value):
         return value
     value = jax.lax.stop_gradient(value)
     return value if is_traced(value) else jax.tree.map(np.asarray, value)

@@ -61,7 +61,7 @@ def _check_unreflected(x: Real, window: Window) -> None:
 def start_rule(start: Real | Gaussian, window: Window, level: int) -> Rule:
     if not isinstance(start, Gaussian):
         xp = namespace(start, window[:2])
-        outside = xp.stack(window.beyond(start))
+        outside = xp.array(window.beyond(start))
         gone = outside.any(0)[..., None]
         points = xp.where(gone, frozen(window.interior), start[..., None])
         return Rule(points, gone * NEVER, ~outside * NEVER)
@@ -87,10 +87,11 @@ def _gaussian_rule(start: Gaussian, window: Window, level: int) -> Rule:
     mean, deviation = start.mean[..., None], spread(start)[..., None]
     low, high = (xp.clip(end, -1e100, 1e100) for end in window[:2])
     z_low, z_high = (xp.clip((end - mean) / deviation, -1e50, 1e50) for end in (low, high))
-    nodes, weights = composite(math.ceil(8 * 1.6**level))
 
     first, last = (xp.clip(z, -DEVIATIONS, DEVIATIONS) for z in (z_low, z_high))
-    empty = first == last
+    empty, span = first == last, frozen((last - first).max())
+    span = 2 * DEVIATIONS if is_traced(span) else span
+    nodes, weights = composite(max(1, math.ceil(span / 10 * 1.6**level)) + level)
     z = first + (last - first) * nodes
     logs = xp.log(xp.where(empty, 1.0, last - first) * weights / math.sqrt(2 * math.pi)) - z**2 / 2
     # Written so that Gaussians which cover the window share their points exactly.

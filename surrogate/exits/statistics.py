@@ -1,4 +1,4 @@
-"""Where and when a process leaves a window: the probability of each side, and moments of the time."""
+"""Where and when a process leaves a window: probabilities, and moments of the time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -58,7 +58,7 @@ def exit_probability(
         if isinstance(start, Gaussian) or not is_diffusion(process):
             impossible = (reflecting is not None) | (rule.log_weights == NEVER).all(-1)
             own = own * require(
-                (own > LEAST_LOG) | impossible,
+                ~(own <= LEAST_LOG) | impossible,
                 "the probability is below 1e-286, the least for a chain or a Gaussian start",
             )
         return xp.where(own < NEVER / 2, -np.inf, own), abs(own)

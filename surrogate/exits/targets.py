@@ -112,6 +112,6 @@ def _root(
         ok,
         lambda: (
             f"no {name} gives P({side}) = {first_failing(ok, target)}: the probability jumps over "
-            f"it at {first_failing(ok, frozen(root))}"
+            f"it between two floats at {first_failing(ok, frozen(root))}"
         ),
     )

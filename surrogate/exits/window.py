@@ -16,15 +16,11 @@ class Window(NamedTuple):
     low: Real
     high: Real
     reflects: tuple[bool, bool]
-
-    @property
-    def infinite(self) -> tuple[bool, bool]:
-        """A traced end counts as finite."""
-        return is_infinite(self.low), is_infinite(self.high)
+    infinite: tuple[bool, bool]  # a traced end counts as finite
 
     def beyond(self, x: Real) -> tuple[Real, Real]:
-        """Whether x has left by the left, and by the right. Neither kind of open end is an exit."""
-        left, right = (not (a or b) for a, b in zip(self.reflects, self.infinite, strict=True))
+        """Whether x has left by the left, and by the right: by a finite end that absorbs."""
+        left, right = (not (self.reflects[i] or self.infinite[i]) for i in (0, 1))
         return (x <= self.low) & left, (x >= self.high) & right
 
     @property
@@ -62,7 +58,9 @@ def checked_window(window: Any, reflecting: str | None) -> Window:
         )
         low, high = (end if is_infinite(end) else end * valid for end in (low, high))
     side = None if reflecting is None else choice("reflecting", reflecting, SIDES)
-    result = Window(low, high, (side == "left", side == "right"))
+    result = Window(
+        low, high, (side == "left", side == "right"), (is_infinite(low), is_infinite(high))
+    )
     if side is not None:
         require(not result.infinite[SIDES.index(side)], f"the reflecting {side} end is infinite")
     return result

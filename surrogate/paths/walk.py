@@ -38,7 +38,7 @@ class Walk:
         return self._positions
 
     def advance(self, steps: int, horizon: int = 0, normals: NDArray | None = None) -> None:
-        """`horizon` is the last step that all runs are likely to make. `normals` replace our own."""
+        """Most runs will last until the step `horizon`. Given `normals` replace our own."""
         chance = getattr(self.process, "move_probability", 1.0)
         lazy, reflects, x = bool(chance < 1), any(self.window.reflects), self.x
         for t in range(self.time, self.time + steps):
@@ -65,7 +65,7 @@ class Walk:
         )
 
     def _folded(self, x: NDArray) -> NDArray:
-        low, high, (left, right) = self.window
+        low, high, (left, right), _ = self.window
         return low + abs(x - low) if left else high - abs(high - x) if right else x
 
     def _survivors(self, x: NDArray, y: NDArray, deviation: Any, t: int) -> NDArray:
