@@ -15,11 +15,13 @@ from scipy.special import exprel, logsumexp, ndtri, softmax
 
 import surrogate
 from calibration.equilibrium.conventions import coupling
+from calibration.equilibrium.laws import equilibrium_law
 from calibration.experiments.settling import settled_window
 from calibration.setting import Setting
 from surrogate.landscape import drifts
 
 TRAP = 2.0  # a lower barrier is crossed about as quickly as a phase is reached
+EXACT_START = 3000  # the largest n at which the giant of a start gets its exact law
 POINTS = 2001
 NORMAL_GRID = np.linspace(-7, 7, 281)
 
@@ -47,18 +49,9 @@ class Splitting:
 
     def ordered_probability(self, start: float) -> float:
         """From the product start λ₀ or m₀."""
-        n = self.setting.n
-        if self.graph:
-            mean, _, variance = map(float, surrogate.giant(start))
-        else:
-            mean, variance = start, start * (1 - start)
-        shares = mean + math.sqrt(min(variance, n ** (1 / 3)) / n) * NORMAL_GRID
-        logs = -(NORMAL_GRID**2) / 2
-        if self.graph and start > 1 and self._shares[0] / 2 < mean < (1 + self._shares[-1]) / 2:
-            # The giant's bias and skew count at this order. G(n, p) is the measure at q = 1.
-            shares = shares[(shares > 1 - 1 / start) & (shares < 1)]
-            logs = cluster_log_density(shares, 1.0, n, -n * math.log1p(-start / n))
-        chance = softmax(logs) @ np.interp(shares, self._shares, self._scale, 0, 1)
+        variance = float(surrogate.giant(start).variance) if self.graph else start * (1 - start)
+        shares, weights = self._start_law(start, variance)
+        chance = weights @ np.interp(shares, self._shares, self._scale, 0, 1)
         if not 1e-12 < chance < 1 - 1e-12:
             return float(chance > 0.5)
         # The limit surrogate adds what a diffusion lacks: the extra noise of the first moves.
@@ -80,6 +73,21 @@ class Splitting:
         log_ordered = logsumexp(self._log_density(shares)) + math.log(step)
         log_reduced = log_ordered - np.logaddexp(0, log_odds)  # of the product of the two weights
         return n / (self._rate * self._spread) * math.exp(log_reduced + self._log_resistance)
+
+    def _start_law(self, start: float, variance: float) -> tuple[NDArray, NDArray]:
+        """The giant's bias and skew count at this order. G(n, p) is the measure at q = 1."""
+        n, z = self.setting.n, NORMAL_GRID
+        if self.graph and n <= EXACT_START and start < n:
+            law = equilibrium_law("random-cluster", 1.0, start, n, "linear")
+            return law.values / n, law.probability
+        mean = float(surrogate.giant(start).fraction) if self.graph else start
+        deviation = math.sqrt(min(variance, n ** (1 / 3)) / n)
+        if self.graph and 0 < 2 * deviation < min(mean, 1 - mean):
+            near, beta = z[abs(z) < 1.5], n * coupling(start, n, "linear")
+            logs = cluster_log_density(mean + deviation * near, 1.0, n, beta)
+            cubic, _, linear, _ = np.polyfit(near, logs - logs.max(), 3)
+            z = z + linear + cubic * (z**2 + 2)  # Cornish and Fisher's expansion
+        return mean + deviation * z, softmax(-(NORMAL_GRID**2) / 2)
 
     def _log_density(self, share: NDArray) -> NDArray:
         q, n, convention = self.setting.q, self.setting.n, self.setting.dynamics.convention
