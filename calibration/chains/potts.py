@@ -55,9 +55,10 @@ class PottsChain(Chain):
 
     @cached_property
     def ticks_per_call(self) -> int:  # type: ignore[override]
-        """About half a second's worth at worst, which is when every class is critical."""
+        """About a second's worth at worst, which is when every class is critical."""
         classes = self.q if self.has_colours else 1
-        return math.ceil(min(2e6 / (classes * (1 + self.n / classes) ** 0.55), 4096))
+        draws = 2e6 / (1 + self.n / classes) ** 0.55  # of critical graphs
+        return math.ceil(min(max(draws, 4) / classes, 4096))
 
 
 class GraphChain(PottsChain):

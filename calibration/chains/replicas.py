@@ -48,7 +48,7 @@ def replicate(
 ) -> list[Outcome]:
     """`work(item, generator)` for each item, or for each index below a count.
 
-    It runs on `workers` threads (default: one for each usable core), or on `executor`, for which `work`
+    It runs on `workers` threads (default: all usable cores), or on `executor`, for which `work`
     must be picklable. Long work should call `calibration.progress.checkpoint` now and then.
 
     >>> def roll(index, rng):
