@@ -53,14 +53,15 @@ def controls() -> None:
 def reliability() -> None:
     """The verdicts of 100 seeds, with the least evidence that the rule accepts."""
     header("Surrogate", *WORDS.values())
-    z = surrogate.chayes_machta(3)
-    for label, process in [("right", z), ("variance + 10%", scaled_variance(z, 1.1))]:
-        seen = Counter(
-            calibration.couple(
-                "cm", q=3, n=[1e6, 1e7, 1e8], runs=30, surrogate=process, rng=seed
-            ).holds
-            for seed in range(100)
-        )
+    ladder = {"q": 3, "n": [1e6, 1e7, 1e8], "runs": 30}
+    cases = {
+        "right": {},
+        "right, to the exit from ±10": {"window": 10},
+        "variance + 10%": {"surrogate": scaled_variance(surrogate.chayes_machta(3), 1.1)},
+    }
+    for label, options in cases.items():
+        results = (calibration.couple("cm", rng=seed, **ladder, **options) for seed in range(100))
+        seen = Counter(result.holds for result in results)
         row(label, *(seen[holds] for holds in WORDS))
 
 
