@@ -54,11 +54,11 @@ class PottsChain(Chain):
         return self.advance(state, np.array([1]), (-math.inf, math.inf), rng)[0]
 
     @cached_property
-    def ticks_per_call(self) -> int:  # type: ignore[override]
+    def ticks_per_call(self) -> int:
         """About a second's worth at worst, which is when every class is critical."""
         classes = self.q if self.has_colours else 1
         draws = 2e6 / (1 + self.n / classes) ** 0.55  # of critical graphs
-        return math.ceil(min(max(draws, 4) / classes, 4096))
+        return math.ceil(min(max(draws, 3) / classes, 4096))
 
 
 class GraphChain(PottsChain):

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
@@ -66,7 +66,7 @@ def replicate(
     # Blocks share a generator, so their size must depend on nothing but the number of items.
     size = min(max(len(items) // 64, 1), 256)
     monitors = {first: Monitor() for first in range(0, len(items), size)}
-    futures = {}
+    futures: dict[int, Future[list[Outcome]]] = {}
 
     def done() -> float:
         return sum(

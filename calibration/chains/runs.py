@@ -83,7 +83,8 @@ def run_chain(
     outcomes = replicate(work, starts, rng=seed, workers=workers, executor=executor)
     tables, sides, clocks, states = zip(*outcomes, strict=True)
     table, side = np.array(tables), np.array(sides)
-    recorded, used = {}, 0
+    recorded: dict[str, NDArray[Any]] = {}
+    used = 0
     for name, place in places.items():
         where, kind = chain.observables[name]
         part = slice(used, used + len(place)) if isinstance(where, slice) else used
@@ -112,7 +113,7 @@ def one_run(
         ahead = plan.marks[filled : filled + MARKS_PER_CALL + 1]
         horizon = ahead[-1] if len(ahead) > MARKS_PER_CALL else plan.ticks
         until = min(clock + chain.ticks_per_call, horizon)
-        due = ahead.searchsorted(until, "right")
+        due = int(ahead.searchsorted(until, "right"))
         stops = np.concatenate((ahead[:due], (until,))) - clock
         state, ticks, rows = chain.advance(state, stops, plan.window, rng)
         clock += ticks

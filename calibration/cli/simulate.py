@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from json import JSONDecodeError, loads
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 import typer
+from numpy.typing import NDArray
 
 import calibration
 from calibration.chains.memory import require_memory
@@ -113,7 +115,7 @@ def _records(result: Simulation) -> dict[str, Any]:
 def _every_run(result: Simulation) -> Iterator[dict[str, Any]]:
     for run in range(len(result.side)):
         for i, time in enumerate(result.times):
-            values = {name: array[run, i] for name, array in _records(result).items()}
+            values = {name: _cells(array[run, i]) for name, array in _records(result).items()}
             yield {"n": result.setting.n, "run": run, "time": time, **values}
 
 
@@ -124,8 +126,19 @@ def _overview(result: Simulation) -> Iterator[dict[str, Any]]:
         return
     for i, time in enumerate(result.times):
         order = result.order_parameter[:, i]
-        means = {f"mean_{k}": v[:, i].mean(axis=0).round(3) for k, v in _records(result).items()}
+        means = {f"mean_{name}": _mean(array[:, i]) for name, array in _records(result).items()}
         yield {"n": result.setting.n, "time": time, "min": order.min(), "max": order.max(), **means}
+
+
+def _mean(values: NDArray[Any]) -> Any:
+    """Over runs. Colours are matched by rank, since their names mean nothing across runs."""
+    ranked = values if values.ndim == 1 else np.sort(values)[:, ::-1]
+    return _cells(ranked.mean(axis=0).round(3))
+
+
+def _cells(value: Any) -> Any:
+    """Colour counts get a column each."""
+    return dict(enumerate(value)) if value.ndim else value
 
 
 def _exits(found: list[Simulation]) -> dict[str, Any]:

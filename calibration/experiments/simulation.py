@@ -36,7 +36,8 @@ class Simulation(Runs, Result):
         except ValueError:  # this β has no saddle
             levels = {}
         shares = self.order_parameter / self.setting.n
-        return plot_runs(self.times, shares, levels, self.setting.dynamics.time_unit, ax)
+        label, unit = f"n = {self.setting.n:.6g}", self.setting.dynamics.time_unit
+        return plot_runs(self.times, shares, label, levels, unit, ax)
 
 
 def simulate(

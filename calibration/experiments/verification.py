@@ -56,7 +56,7 @@ class Verification(Result):
         offsets = np.linspace(min(ends), max(ends), 101)
         curve = offsets, limit_probability(process, process.initial(offsets), "right")
         measured = self.offset, self.ordered_fraction, self.interval
-        return plot_split(measured, f"n = {self.setting.n:.3g}", curve, self.expected_ordered, ax)
+        return plot_split(measured, f"n = {self.setting.n:.6g}", curve, self.expected_ordered, ax)
 
 
 def verify(

@@ -32,6 +32,8 @@ def test_simulate_takes_a_state_a_window_and_records(cli):
     document = cli(f"{line} --record colour-counts --window 0 inf --json").json
     assert document["results"][0]["recorded"]["colour_counts"][0][0] == [50, 30, 20]
     assert document["summary"] == {"n = 100": {"below": 0, "above": 0, "undecided": 1}}
+    first = next(csv.DictReader(io.StringIO(cli(f"{line} --record colour-counts --csv").out)))
+    assert [first[f"colour_counts.{colour}"] for colour in range(3)] == ["50", "30", "20"]
 
 
 def test_verify_gives_what_the_function_gives(cli):
