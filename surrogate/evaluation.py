@@ -8,7 +8,6 @@ import jax
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
-from surrogate.precision import refuse_32_bit_tracing
 
 
 def evaluate(name: str, function: Callable[..., Real], x: Real, *more: Real) -> Real:
@@ -55,7 +54,6 @@ def _called(name: str, function: Callable[..., Real], *arrays: Real) -> Real:
 
 def _checked(name: str, values: Real, shape: tuple[int, ...]) -> Real:
     if not isinstance(values, np.ndarray):
-        refuse_32_bit_tracing(values)
         values = namespace(values).asarray(values)
     fits = values.ndim <= len(shape) and all(
         size in (1, wanted) for size, wanted in zip(values.shape[::-1], shape[::-1], strict=False)

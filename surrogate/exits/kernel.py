@@ -63,7 +63,9 @@ def build_grid(process: Any, points: Real, window: Window, level: int) -> Grid:
     rows = namespace(nodes, points).concatenate([nodes, points])
     means = evaluate("mean", process.mean_at, rows)
     ok = namespace(means).isfinite(frozen(means))
-    means *= require(ok, lambda: f"the mean is not finite at {first_failing(ok, frozen(rows))}")
+    means = means * require(
+        ok, lambda: f"the mean is not finite at {first_failing(ok, frozen(rows))}"
+    )
     return Grid(low, high, nodes, (high - low) * weights, rows, means, process.move_probability)
 
 

@@ -51,10 +51,23 @@ def diffusion_laws(
         bands = np.floor(np.log(last / np.where(plain > 0, plain, last)) / np.log(BAND))
         groups = [np.flatnonzero(bands == band) for band in np.unique(bands)]
         tops = [plain[group].max() or last for group in groups]
-    parts = [_band(times[group], top, *arguments) for group, top in zip(groups, tops, strict=True)]
+    parts: list[Estimate] = []
+    for index, (group, top) in enumerate(zip(groups, tops, strict=True)):
+        if index and not len(places) and _not_begun(parts[-1], times[groups[index - 1]], tolerance):
+            parts.append(Estimate(np.zeros((len(group), 4)), np.zeros((len(group), 4)), True))
+        else:
+            parts.append(_band(times[group], top, *arguments))
     xp, order = namespace([part.value for part in parts]), np.argsort(np.concatenate(groups))
     value, scale = (xp.concatenate([part[i] for part in parts])[order] for i in (0, 1))
     return Estimate(value, scale, all(part.final for part in parts))
+
+
+def _not_begun(band: Estimate, times: Real, tolerance: float) -> bool:
+    """Whether next to nothing has left by a band's first time, so that earlier ones are 0 too."""
+    if is_traced(band.value) or not times.any():
+        return False
+    first = np.argmin(np.where(times > 0, times, np.inf))
+    return bool(np.all(abs(band.value[first]) <= tolerance * band.scale[first] / 5))
 
 
 def _band(
@@ -71,7 +84,8 @@ def _band(
     digits = math.log(20 / tolerance)
     shift = digits / (4 * top)  # the series has period 4·top, and its images weigh e^(−digits)
     knots = namespace(points, places).concatenate([points, places])
-    first, last = frozen(points).min(), frozen(points).max()
+    span = frozen(points).min(), frozen(points).max()
+    from_ends = len(points) > 1 and not len(places) and not any(window.infinite)
     count = BLOCK * math.ceil(14 * digits / BLOCK)
     too_sharp = f"the law changes too sharply in time for the tolerance {tolerance:g}"
     while True:
@@ -79,7 +93,7 @@ def _band(
         fastest = abs(s[-1])
 
         def too_slow(xp: Any, edges: Real, found: Coefficients, fastest: Real = fastest) -> Real:
-            near = _within_reach(xp, edges, found, first, last, shift, digits)
+            near = _within_reach(xp, edges, found, span, shift, digits, from_ends)
             return near & (fastest * found.width * slowness(xp, found) > RADIUS)
 
         mesh = build_mesh(process, knots, window, level, tolerance / 10, too_slow, TRACED_PANELS)
@@ -111,22 +125,26 @@ def _band(
 
 
 def _within_reach(
-    xp: Any, edges: Real, found: Coefficients, first: Real, last: Real, s: Real, digits: float
+    xp: Any, edges: Real, found: Coefficients, span: Real, s: Real, digits: float, from_ends: bool
 ) -> Real:
-    """The panels that are neither too long a way from the starts, nor behind a hopeless barrier."""
+    """The panels that are neither too long a way off, nor behind a hopeless barrier."""
     tilt = found.tilt[:, 1:-1]
     killing = s * found.mass[:, 1:-1] * found.width[:, None] ** 2
     delay = killing / (
         xp.sqrt(tilt**2 / 4 + killing) + abs(tilt) / 2 + 1e-300
     )  # −log E e^(−s·time)
-    before, after = edges[1:] <= first, edges[:-1] >= last
+    before, after = edges[1:] <= span[0], edges[:-1] >= span[1]
 
     def from_starts(leftward: Real, rightward: Real) -> Real:
         leftward, rightward = (xp.minimum(cost @ WEIGHTS, 1e3) for cost in (leftward, rightward))
         leftward, rightward = leftward * before, rightward * after
         return xp.cumsum(leftward[::-1])[::-1] - leftward + xp.cumsum(rightward) - rightward
 
-    return (from_starts(delay, delay) < 1.3 * digits) & (from_starts(tilt, -tilt) < 750)
+    distance = from_starts(delay, delay)
+    if from_ends:  # of a wide start, only the part near the ends can leave in time
+        own = xp.minimum(delay @ WEIGHTS, 1e3)
+        distance = xp.minimum(xp.cumsum(own), xp.cumsum(own[::-1])[::-1]) - own
+    return (distance < 1.3 * digits) & (from_starts(tilt, -tilt) < 750)
 
 
 @staged("reflects")

@@ -150,7 +150,7 @@ def _solve(
     flat = times.ravel()
 
     def estimate(level: int) -> Estimate:
-        rule = start_rule(start, window, level)
+        rule = start_rule(start, window, level, layers=is_diffusion(process))
         shape, size = rule.points.shape[:-1], rule.points.shape[-1]
         weights, outside = (namespace(logs).exp(logs) for logs in rule[1:])
         pairs = zip(rule.points.reshape(-1, size), weights.reshape(-1, size), strict=True)
@@ -162,8 +162,9 @@ def _solve(
         gone = outside.reshape(2, -1, 1).transpose(1, 2, 0) * xp.ones((len(flat), 1))
         at_once = gone * (flat[:, None] == 0) * (not is_diffusion(process))
         value += xp.concatenate([gone, at_once, 0 * value[..., 4:]], -1)
+        # A level's own error may be near the tolerance, so they need agree no better than that.
         final = all(part.final for part in parts) and not isinstance(start, Gaussian)
-        return Estimate(*(x.reshape(*shape, *times.shape, -1) for x in (value, scale)), final)
+        return Estimate(*(x.reshape(*shape, *times.shape, -1) for x in (value, 10 * scale)), final)
 
     with np.errstate(all="ignore"):
         rows = _not_negative(refined("law", estimate, tolerance))

@@ -76,6 +76,8 @@ def _outline(points: Real, window: Window, level: int) -> Outline:
     if any(window.infinite):
         anchors = frozen(xp.concatenate([points, xp.array([low, high, window.interior])]))
         fixed = namespace(anchors)
+        if not is_traced(points) and np.isinf(points).any():
+            depth = max(depth, 40 + 2 * level)  # the way in from the cut takes about 2^(−depth)
         anchors = fixed.where(fixed.isinf(anchors), anchors[-1], anchors)
         first, last = anchors.min(), anchors.max()
         steps = fixed.maximum(last - first, 1.0) * 2.0 ** np.arange(depth + 1)
@@ -86,7 +88,7 @@ def _outline(points: Real, window: Window, level: int) -> Outline:
     cuts.append(first + (last - first) * FIRST_CUTS)
     return Outline(
         xp.concatenate([xp.array([low]), points, xp.array([high])]),
-        namespace(first, last).concatenate(cuts),
+        cuts[0] if len(cuts) == 1 else namespace(first, last).concatenate(cuts),
         2.0 ** -(31 + level),
         (last - first + (last == first)) * 2.0 ** -(30 + depth),
     )
@@ -97,9 +99,7 @@ def _plain_mesh(process: Any, outline: Outline, unresolved: Demand) -> Mesh | No
     knots = frozen(outline.knots)
     if not isinstance(knots, np.ndarray) or not isinstance(outline.cuts, np.ndarray):
         return None
-    edges = np.sort(np.concatenate([knots, outline.cuts]))
-    if (repeated := edges[1:] == edges[:-1]).any():
-        edges = np.delete(edges, np.flatnonzero(repeated))
+    edges = np.array(sorted({*knots.tolist(), *outline.cuts.tolist()}))
     while True:
         found = sample_coefficients(process, edges)
         plain = frozen(found)

@@ -1,10 +1,10 @@
 """What a diffusion does between two neighbouring edges of a mesh.
 
 With k = 2·drift/σ² and μ = 2/σ², the transform u = E e^(−sτ) solves u″ + k u′ = sμu. Across a
-panel, taken along the drift, (u, u′) is multiplied by [[a, b], [c, d]]. Its determinant is e^(−φ)
+panel, from left to right, (u, u′) is multiplied by [[a, b], [c, d]]. Its determinant is e^(−φ)
 with φ = ∫k, and its entries are power series in s with positive coefficients. Seen only at the
-edges, the diffusion is therefore exactly a birth–death process: it steps downstream at the rate 1/b
-and upstream at e^(−φ)/b, and is killed at (a − 1)/b and (d − e^(−φ))/b on the two edges.
+edges, the diffusion is therefore exactly a birth–death process: it steps right at the rate 1/b
+and left at e^(−φ)/b, and is killed at (a − 1)/b and (d − e^(−φ))/b on the two edges.
 """
 
 from typing import Any, NamedTuple
@@ -22,9 +22,9 @@ class Panels(NamedTuple):
 
     width: Real
     slowness: Real
-    log_right: Real  # the rates are these, 0 or −φ, over the resistance
+    log_right: Real  # the rates are the exponentials of these, over width·resistance
     log_left: Real
-    resistance: Real  # b/width
+    resistance: Real
     killing_left: Real  # the rate on the left edge is s·slowness·killing_left/resistance
     killing_right: Real
 
@@ -38,36 +38,27 @@ def slowness(xp: Any, coefficients: Coefficients) -> Real:
 def panel_series(xp: Any, coefficients: Coefficients, terms: int) -> Panels:
     """`terms` coefficients of each killing, and at least one of the resistance."""
     width, tilt, mass = coefficients
-    rightward = tilt[:, 1:-1].sum(1, keepdims=True) >= 0
-    k = xp.where(rightward, tilt, -tilt[:, ::-1])
-    unit = slowness(xp, Coefficients(1.0, tilt, mass))
-    unit = unit if xp is np else frozen(unit)
-    mu = xp.where(rightward, mass, mass[:, ::-1]) / unit[:, None]
+    unit = frozen(slowness(xp, Coefficients(1.0, tilt, mass))) if terms else 1.0
+    mu = (mass.T / unit).T
+    if xp is np and abs(tilt).max() <= 2 * GENTLE:
+        return Panels(width, width * unit, *_gentle_series(xp, tilt, mu, terms))
 
     # Only a panel at a singularity, too narrow to split, can be neither gentle nor steep.
-    phi = xp.minimum(xp.maximum(k, -2 * GENTLE), 2 * GENTLE) @ INTEGRATE
-    u, w = _gentle_series(xp, phi, mu, terms)
-    rise = phi[:, -1]
-    steep = k[:, 1:-1].min(1) >= STEEP
-    if xp is not np or steep.any():
-        steep_u, steep_w = _steep_series(xp, xp.where(steep[:, None], k, STEEP), mu, terms)
-        u, w = xp.where(steep, steep_u, u), xp.where(steep, steep_w, w)
-        rise = xp.where(steep, k @ INTEGRATE[:, -1], rise)
-
-    rightward, upstream, downstream = rightward[:, 0], u[1:, 0], w[1:, 1]
-    return Panels(
-        width,
-        width * unit,
-        xp.where(rightward, 0.0, -rise),
-        xp.where(rightward, -rise, 0.0),
-        u[: max(terms, 1), 1],
-        xp.where(rightward, upstream, downstream),
-        xp.where(rightward, downstream, upstream),
-    )
+    gentle = _gentle_series(xp, xp.clip(tilt, -2 * GENTLE, 2 * GENTLE), mu, terms)
+    rightward, leftward = tilt[:, 1:-1].min(1) >= STEEP, tilt[:, 1:-1].max(1) <= -STEEP
+    if xp is np and not (rightward | leftward).any():
+        return Panels(width, width * unit, *gentle)
+    k = xp.where(rightward[:, None], tilt, xp.where(leftward[:, None], -tilt[:, ::-1], STEEP))
+    steep = _steep_series(xp, k, xp.where(rightward[:, None], mu, mu[:, ::-1]), terms)
+    mirrored = (steep[i] for i in (1, 0, 2, 4, 3))
+    fields = zip(gentle, steep, mirrored, strict=True)
+    fields = (xp.where(rightward, b, xp.where(leftward, c, a)) for a, b, c in fields)
+    return Panels(width, width * unit, *fields)
 
 
-def _gentle_series(xp: Any, phi: Real, mu: Real, terms: int) -> tuple[Real, Real]:
-    """u and u′ downstream, by order and panel, from (1, 0) and from (0, 1) upstream."""
+def _gentle_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, ...]:
+    """The last five fields of `Panels`, by integrating u and u′ from (1, 0) and from (0, 1)."""
+    phi = k @ INTEGRATE
     decay = xp.exp(-phi)
     source = mu / decay
 
@@ -77,24 +68,27 @@ def _gentle_series(xp: Any, phi: Real, mu: Real, terms: int) -> tuple[Real, Real
 
     zero = xp.zeros(phi.shape)
     first = xp.array([[zero + 1, decay @ INTEGRATE], [zero, decay]])
-    ends = states(xp, step, first, np.arange(terms))[..., -1]
-    return ends[:, 0], ends[:, 1]
+    return _fields(phi[:, -1], states(xp, step, first, np.arange(terms))[..., -1])
 
 
-def _steep_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, Real]:
-    """The same, with u = p + q·e^(−φ) for smooth p and q. Downstream, e^(−φ) is nothing."""
+def _fields(phi: Real, ends: Real) -> tuple[Real, ...]:
+    """`ends` holds the right edge's values by order, u or u′, initial condition, and panel."""
+    return 0 * phi, -phi, ends[: max(len(ends) - 1, 1), 0, 1], ends[1:, 0, 0], ends[1:, 1, 1]
+
+
+def _steep_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, ...]:
+    """The same for a large k > 0, with u = p + q·e^(−φ) for smooth p and q. At 1, only p counts."""
     k, mu = (values @ EXTEND for values in (k, mu))
 
     def integrated(slow: Real, fast: Real) -> Real:
-        """p, q and the smooth part of u′, from u′ = slow + fast·e^(−φ)."""
+        """p, the smooth part of u′, and q, from u′ = slow + fast·e^(−φ)."""
         rest = smooth_solution(xp, -k, -fast)[-1]
-        return xp.array([slow @ INTEGRATE + rest[..., :1], -rest, slow])
+        return xp.array([slow @ INTEGRATE + rest[..., :1], slow, -rest])
 
     def step(state: Real, _: Real) -> Real:
         slow = smooth_solution(xp, k, mu * state[0])[-1]
-        return integrated(slow, (mu * state[1]) @ INTEGRATE - slow[..., :1])
+        return integrated(slow, (mu * state[2]) @ INTEGRATE - slow[..., :1])
 
     zero, one = xp.zeros_like(k), xp.ones_like(k)
     first = xp.stack([xp.array([one, zero, zero]), integrated(zero, one)], 1)
-    ends = states(xp, step, first, np.arange(terms))[..., -1]
-    return ends[:, 0], ends[:, 2]
+    return _fields(k @ INTEGRATE[:, -1], states(xp, step, first, np.arange(terms))[..., -1])

@@ -21,7 +21,11 @@ _misfit = (EXTEND - np.eye(ORDER + 2))[:, [0, -1]]
 ROUGHNESS = np.c_[_coefficients[-2:].T, _misfit]  # all four vanish on a smooth function
 
 
-def composite(panels: int) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and weights of the rule on equal panels of [0, 1]."""
-    nodes = (np.arange(panels)[:, None] + NODES).ravel() / panels
-    return nodes, np.tile(WEIGHTS, panels) / panels
+def composite(panels: int, graded: tuple[bool, bool] = (False, False)) -> tuple[np.ndarray, ...]:
+    """The rule on equal panels of [0, 1], the outer ones `graded` to resolve any boundary layer."""
+    layers = 16.0 ** -np.arange(1, 9) / panels
+    edges = np.unique(
+        np.r_[np.linspace(0, 1, panels + 1), layers * graded[0], (1 - layers) * graded[1]]
+    )
+    widths = np.diff(edges)[:, None]
+    return (edges[:-1, None] + widths * NODES).ravel(), (widths * WEIGHTS).ravel()

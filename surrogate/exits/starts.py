@@ -58,20 +58,21 @@ def _check_unreflected(x: Real, window: Window) -> None:
         )
 
 
-def start_rule(start: Real | Gaussian, window: Window, level: int) -> Rule:
+def start_rule(start: Real | Gaussian, window: Window, level: int, *, layers: bool) -> Rule:
+    """With `layers`, it suits functions that change ever so fast at the window's ends."""
     if not isinstance(start, Gaussian):
-        xp = namespace(start, window[:2])
+        xp = namespace(start, window.low, window.high)
         outside = xp.array(window.beyond(start))
-        gone = outside.any(0)[..., None]
+        gone = (outside[0] | outside[1])[..., None]
         points = xp.where(gone, frozen(window.interior), start[..., None])
         return Rule(points, gone * NEVER, ~outside * NEVER)
     if not any(window.reflects):
-        return _gaussian_rule(start, window, level)
+        return _gaussian_rule(start, window, level, layers)
     # Mass behind a reflecting end is folded back, as a step of a chain is.
     xp = namespace(start, window[:2])
     wall = window.low if window.reflects[0] else window.high
     image = Gaussian(2 * wall - start.mean, start.variance)
-    direct, folded = (_gaussian_rule(law, window, level) for law in (start, image))
+    direct, folded = (_gaussian_rule(law, window, level, layers) for law in (start, image))
     outside = xp.logaddexp(direct.log_outside, folded.log_outside)
     return Rule(
         xp.concatenate([direct.points, folded.points], -1),
@@ -82,7 +83,7 @@ def start_rule(start: Real | Gaussian, window: Window, level: int) -> Rule:
     )
 
 
-def _gaussian_rule(start: Gaussian, window: Window, level: int) -> Rule:
+def _gaussian_rule(start: Gaussian, window: Window, level: int, layers: bool) -> Rule:
     xp = namespace(start, window[:2])
     mean, deviation = start.mean[..., None], spread(start)[..., None]
     low, high = (xp.clip(end, -1e100, 1e100) for end in window[:2])
@@ -91,7 +92,9 @@ def _gaussian_rule(start: Gaussian, window: Window, level: int) -> Rule:
     first, last = (xp.clip(z, -DEVIATIONS, DEVIATIONS) for z in (z_low, z_high))
     empty, span = first == last, frozen((last - first).max())
     span = 2 * DEVIATIONS if is_traced(span) else span
-    nodes, weights = composite(max(1, math.ceil(span / 10 * 1.6**level)) + level)
+    cut = ((first > -DEVIATIONS).any(), (last < DEVIATIONS).any())
+    left, right = (layers and (is_traced(cut[i]) or bool(cut[i])) for i in (0, 1))
+    nodes, weights = composite(max(1, math.ceil(span / 10 * 1.6**level)) + level, (left, right))
     z = first + (last - first) * nodes
     logs = xp.log(xp.where(empty, 1.0, last - first) * weights / math.sqrt(2 * math.pi)) - z**2 / 2
     # Written so that Gaussians which cover the window share their points exactly.

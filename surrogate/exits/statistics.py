@@ -47,14 +47,16 @@ def exit_probability(
 
     def probability(xp: Any, rule: Rule, logs: Real) -> tuple[Real, Real]:
         logs = logs + rule.log_weights
-        top = frozen(logs.max(-1))
-        logs = top + xp.log(xp.exp(logs - top[..., None]).sum(-1))
-        logs = xp.logaddexp(logs, rule.log_outside)
+        if logs.shape[-1] > 1:
+            top = frozen(logs.max(-1, keepdims=True))
+            logs = top + xp.log(xp.exp(logs - top).sum(-1, keepdims=True))
+        logs = xp.logaddexp(logs[..., 0], rule.log_outside)
         own, other = logs[index], logs[1 - index]
+        if not log:
+            value = xp.exp(own - xp.logaddexp(own, other))  # rounding cannot take it above 1
+            return value, value
         # Near 1, the other side has the digits.
         own = xp.where(other < -1, xp.log1p(-xp.exp(xp.minimum(other, -1.0))), own)
-        if not log:
-            return (xp.exp(own),) * 2
         if isinstance(start, Gaussian) or not is_diffusion(process):
             impossible = (reflecting is not None) | (rule.log_weights == NEVER).all(-1)
             own = own * require(
@@ -137,13 +139,13 @@ def _solve(
     solver = diffusion_exits if is_diffusion(process) else chain_exits
 
     def estimate(level: int) -> Estimate:
-        rule = start_rule(start, window, level)
+        rule = start_rule(start, window, level, layers=is_diffusion(process))
         points, places = rule.points.ravel(), slice(None)
         if points.size > 1 and not is_traced(points):
             points, places = np.unique(points, return_inverse=True)
         values, final = solver(process, points, window, order, level, tolerance)
         values = values[:, places].reshape(-1, *rule.points.shape)
-        value, scale = summarize(namespace(values, rule), rule, values)
+        value, scale = summarize(namespace(values, rule.log_weights), rule, values)
         return Estimate(value, scale, final and not isinstance(start, Gaussian))
 
     with np.errstate(all="ignore"):
