@@ -132,11 +132,11 @@ def rows() -> Iterator[Row]:
             surrogate.mean_exit_time(process, START, (-END, END))
 
     yield Row("mean time for a new value of `args`, first pass", one_time(loop) / 100)
-    window = "0.3, (-2, 2)"
+    case = "z(.5), 0.3, (-2, 2)"
     for task, call in {
-        "probability and mean time": f"exit_probability(z(.5), {window}), mean_exit_time(z(.5), {window})",
-        "density": f"exit_time_distribution(z(.5), {window}, [t / 200 for t in range(2001)])",
+        "probability and mean time": f"exit_probability({case}), mean_exit_time({case})",
+        "density": f"exit_time_distribution({case}, [t / 200 for t in range(2001)])",
         "10⁷ path-steps": "sample_paths(z(.5), .3, steps=1000, dt=.002, runs=10_000, every=1000)",
-        "gradient of the mean time": f"jax.grad(lambda a: mean_exit_time(z(a), {window}))(.5)",
+        "gradient of the mean time": "jax.grad(lambda a: mean_exit_time(z(a), 0.3, (-2, 2)))(.5)",
     }.items():
         yield Row(f"first call: {task}", first_call(call))

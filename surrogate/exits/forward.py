@@ -9,24 +9,15 @@ from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, require
 from surrogate.exits import kernel
 from surrogate.exits.kernel import Grid
-from surrogate.exits.refinement import Estimate
+from surrogate.exits.refinement import Estimate, Question
 from surrogate.exits.staging import frozen, staged
-from surrogate.exits.window import Window
 
 MOST_STEPS = 100_000
 
 
-def chain_laws(
-    process: Any,
-    points: Real,
-    weights: Real,
-    window: Window,
-    times: Real,
-    places: Real,
-    level: int,
-    tolerance: float,
-) -> Estimate:
+def chain_laws(question: Question, times: Real) -> Estimate:
     """The columns of `diffusion_laws`, for the runs that have moved at least once."""
+    process, points, weights, window, places, level, tolerance = question
     require(not is_traced(times), "a chain's times are steps, and cannot be traced")
     ok = (times == np.round(times)) & (times <= MOST_STEPS)
     require(

@@ -135,8 +135,7 @@ def exits(xp: Any, grid: Grid, variance: Real, reflects: tuple[bool, bool]) -> R
 
 
 def _images(grid: Grid, reflects: tuple[bool, bool]) -> list[Real]:
-    walls = [end for end, reflecting in zip(grid[:2], reflects, strict=True) if reflecting]
-    return [grid.means, *(2 * wall - grid.means for wall in walls)]
+    return Window(grid.low, grid.high, reflects, (False, False)).images(grid.means)
 
 
 def _ndtr(xp: Any, z: Real) -> Real:

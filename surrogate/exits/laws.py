@@ -9,7 +9,7 @@ from surrogate.backend import Real, namespace
 from surrogate.checks import real_array, require
 from surrogate.exits.forward import chain_laws
 from surrogate.exits.laplace import diffusion_laws
-from surrogate.exits.refinement import Estimate, refined
+from surrogate.exits.refinement import Estimate, Question, refined
 from surrogate.exits.staging import frozen
 from surrogate.exits.starts import checked_start, log_ndtr, spread, start_rule
 from surrogate.exits.window import Window, check_single, checked_tolerance, checked_window
@@ -65,7 +65,7 @@ def exit_time_distribution(
     >>> from surrogate import Diffusion
     >>> law = exit_time_distribution(Diffusion(lambda x: 0.5 * x, 0.7), 0.3, (-2, 2), [1, 3, 50])
     >>> law.right.round(6)
-    array([0.029..., 0.4..., 0.666595])
+    array([0.069813, 0.453929, 0.666595])
     """
     window, times = checked_window(window, reflecting), real_array("times", times, 0)
     rows = _solve(process, checked_start(start, window), window, times, np.zeros(0), tolerance)
@@ -101,7 +101,7 @@ def law_at_time(
     rows = _solve(process, start, window, time, places, tolerance)
 
     xp = namespace(rows, start, places)
-    resting = time == 0 if is_diffusion(process) else (1 - process.move_probability) ** time  # type: ignore[attr-defined]
+    resting = (1 - getattr(process, "move_probability", 1.0)) ** frozen(time)
     initial = _initial_law(xp, start, window, places, time.ndim)
     density, cumulative = (
         part + resting[..., None] * first
@@ -132,8 +132,7 @@ def _initial_law(xp: Any, start: Any, window: Window, y: Real, axes: int) -> tup
     if not isinstance(start, Gaussian):
         inside = ~window.beyond(start)[0]
         return 0 * y, (inside[expand] & (start[expand] <= y)) * 1.0
-    walls = [end for end, reflecting in zip(window[:2], window.reflects, strict=True) if reflecting]
-    means = xp.array([start.mean, *(2 * wall - start.mean for wall in walls)])[expand]
+    means = xp.array(window.images(start.mean))[expand]
     deviation = spread(start)[expand]
     z, z_low = (y - means) / deviation, (xp.maximum(window.low, -1e100) - means) / deviation
     density = xp.exp(-(z**2) / 2) / (deviation * math.sqrt(2 * math.pi))
@@ -150,11 +149,14 @@ def _solve(
     flat = times.ravel()
 
     def estimate(level: int) -> Estimate:
-        rule = start_rule(start, window, level, layers=is_diffusion(process))
+        rule = start_rule(start, window, level, layers=is_diffusion(process), tails=not len(places))
         shape, size = rule.points.shape[:-1], rule.points.shape[-1]
         weights, outside = (namespace(logs).exp(logs) for logs in rule[1:])
         pairs = zip(rule.points.reshape(-1, size), weights.reshape(-1, size), strict=True)
-        parts = [solver(process, *pair, window, flat, places, level, tolerance) for pair in pairs]
+        parts = [
+            solver(Question(process, x, w, window, places, level, tolerance), flat)
+            for x, w in pairs
+        ]
         xp = namespace([part.value for part in parts], outside)
         value, scale = (xp.stack([part[i] for part in parts]) for i in (0, 1))
 
@@ -162,9 +164,10 @@ def _solve(
         gone = outside.reshape(2, -1, 1).transpose(1, 2, 0) * xp.ones((len(flat), 1))
         at_once = gone * (flat[:, None] == 0) * (not is_diffusion(process))
         value += xp.concatenate([gone, at_once, 0 * value[..., 4:]], -1)
-        # A level's own error may be near the tolerance, so they need agree no better than that.
         final = all(part.final for part in parts) and not isinstance(start, Gaussian)
-        return Estimate(*(x.reshape(*shape, *times.shape, -1) for x in (value, 10 * scale)), final)
+        value, scale = (x.reshape(*shape, *times.shape, -1) for x in (value, scale))
+        # A level's own error may be near the tolerance, so two need agree no better than that.
+        return Estimate(value, 10 * scale, final)
 
     with np.errstate(all="ignore"):
         rows = _not_negative(refined("law", estimate, tolerance))

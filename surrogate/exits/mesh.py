@@ -137,8 +137,8 @@ def _traced_cuts(process: Any, outline: Outline, unresolved: Demand, capacity: i
         return cuts.at[slots].set(middles, mode="drop"), used + split.sum(), split.any()
 
     state = xp.pad(outline.cuts, (0, capacity - used), "edge"), xp.array(used), xp.array(True)
-    cuts, used, _ = jax.lax.while_loop(lambda s: s[2] & (s[1] <= capacity), split_once, state)
-    return frozen(xp.where(used <= capacity, cuts, xp.nan))
+    cuts, filled, _ = jax.lax.while_loop(lambda s: s[2] & (s[1] <= capacity), split_once, state)
+    return frozen(xp.where(filled <= capacity, cuts, xp.nan))
 
 
 def _moving_mesh(process: Any, knots: Real, cuts: Real, *, final: bool) -> Mesh:

@@ -9,6 +9,7 @@ and left at e^(−φ)/b, and is killed at (a − 1)/b and (d − e^(−φ))/b on
 
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from surrogate.backend import Real
@@ -46,14 +47,18 @@ def panel_series(xp: Any, coefficients: Coefficients, terms: int) -> Panels:
     # Only a panel at a singularity, too narrow to split, can be neither gentle nor steep.
     gentle = _gentle_series(xp, xp.clip(tilt, -2 * GENTLE, 2 * GENTLE), mu, terms)
     rightward, leftward = tilt[:, 1:-1].min(1) >= STEEP, tilt[:, 1:-1].max(1) <= -STEEP
-    if xp is np and not (rightward | leftward).any():
-        return Panels(width, width * unit, *gentle)
-    k = xp.where(rightward[:, None], tilt, xp.where(leftward[:, None], -tilt[:, ::-1], STEEP))
-    steep = _steep_series(xp, k, xp.where(rightward[:, None], mu, mu[:, ::-1]), terms)
-    mirrored = (steep[i] for i in (1, 0, 2, 4, 3))
-    fields = zip(gentle, steep, mirrored, strict=True)
-    fields = (xp.where(rightward, b, xp.where(leftward, c, a)) for a, b, c in fields)
-    return Panels(width, width * unit, *fields)
+
+    def with_steep() -> tuple[Real, ...]:
+        k = xp.where(rightward[:, None], tilt, xp.where(leftward[:, None], -tilt[:, ::-1], STEEP))
+        steep = _steep_series(xp, k, xp.where(rightward[:, None], mu, mu[:, ::-1]), terms)
+        mirrored = (steep[i] for i in (1, 0, 2, 4, 3))
+        fields = zip(gentle, steep, mirrored, strict=True)
+        return tuple(xp.where(rightward, b, xp.where(leftward, c, a)) for a, b, c in fields)
+
+    any_steep = (rightward | leftward).any()
+    if xp is np:
+        return Panels(width, width * unit, *(with_steep() if any_steep else gentle))
+    return Panels(width, width * unit, *jax.lax.cond(any_steep, with_steep, lambda: gentle))
 
 
 def _gentle_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, ...]:

@@ -1,5 +1,7 @@
 """Gauss–Legendre nodes on [0, 1], and matrices that act on values there from the right."""
 
+from typing import Any
+
 import numpy as np
 from numpy.polynomial import legendre
 
@@ -12,7 +14,7 @@ _points = np.r_[-1, _roots, 1]
 _coefficients = np.pad(np.linalg.inv(legendre.legvander(_roots, ORDER - 1)), ((0, 0), (1, 1)))
 EXTEND = legendre.legval(_points, _coefficients)
 DIFFERENTIATE = legendre.legval(_points, legendre.legder(_coefficients, scl=2))
-INTEGRATE = legendre.legval(_points, legendre.legint(_coefficients, lbnd=-1, scl=0.5))
+INTEGRATE: Any = legendre.legval(_points, legendre.legint(_coefficients, lbnd=-1, scl=0.5))
 INTEGRATE[:, 0] = 0
 
 # Values a hair inside the ends show a jump that lies beyond the outermost nodes.

@@ -1,15 +1,28 @@
 """Raising the resolution until the answer stops moving."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, require
 from surrogate.exits.staging import frozen
+from surrogate.exits.window import Window
 
 LEVELS = 12
+
+
+class Question(NamedTuple):
+    """What is asked of a process that starts from weighted points, at whichever times."""
+
+    process: Any
+    points: Real
+    weights: Real
+    window: Window
+    places: Real
+    level: int
+    tolerance: float
 
 
 class Estimate(NamedTuple):

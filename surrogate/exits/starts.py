@@ -1,5 +1,6 @@
 """A start as weighted points inside the window, and the mass that is already outside."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -58,41 +59,40 @@ def _check_unreflected(x: Real, window: Window) -> None:
         )
 
 
-def start_rule(start: Real | Gaussian, window: Window, level: int, *, layers: bool) -> Rule:
-    """With `layers`, it suits functions that change ever so fast at the window's ends."""
+def start_rule(
+    start: Real | Gaussian, window: Window, level: int, *, layers: bool, tails: bool = True
+) -> Rule:
+    """With `layers` it suits a function that changes ever so fast at the window's ends, and with
+    `tails` one that only a Gaussian's far tail reaches."""
+    xp = namespace(start, window.low, window.high)
     if not isinstance(start, Gaussian):
-        xp = namespace(start, window.low, window.high)
         outside = xp.array(window.beyond(start))
         gone = (outside[0] | outside[1])[..., None]
         points = xp.where(gone, frozen(window.interior), start[..., None])
         return Rule(points, gone * NEVER, ~outside * NEVER)
-    if not any(window.reflects):
-        return _gaussian_rule(start, window, level, layers)
-    # Mass behind a reflecting end is folded back, as a step of a chain is.
-    xp = namespace(start, window[:2])
-    wall = window.low if window.reflects[0] else window.high
-    image = Gaussian(2 * wall - start.mean, start.variance)
-    direct, folded = (_gaussian_rule(law, window, level, layers) for law in (start, image))
-    outside = xp.logaddexp(direct.log_outside, folded.log_outside)
-    return Rule(
-        xp.concatenate([direct.points, folded.points], -1),
-        xp.concatenate([direct.log_weights, folded.log_weights], -1),
-        xp.stack(
-            [row * 0 + NEVER if r else row for row, r in zip(outside, window.reflects, strict=True)]
+    reach = DEVIATIONS if tails else 9
+    points, logs, outside = zip(
+        *(
+            _gaussian_rule(Gaussian(mean, start.variance), window, level, layers, reach)
+            for mean in window.images(start.mean)
         ),
+        strict=True,
     )
+    left, right = functools.reduce(xp.logaddexp, outside)
+    outside = xp.array([left + NEVER * window.reflects[0], right + NEVER * window.reflects[1]])
+    return Rule(xp.concatenate(points, -1), xp.concatenate(logs, -1), outside)
 
 
-def _gaussian_rule(start: Gaussian, window: Window, level: int, layers: bool) -> Rule:
+def _gaussian_rule(start: Gaussian, window: Window, level: int, layers: bool, reach: float) -> Rule:
     xp = namespace(start, window[:2])
     mean, deviation = start.mean[..., None], spread(start)[..., None]
     low, high = (xp.clip(end, -1e100, 1e100) for end in window[:2])
     z_low, z_high = (xp.clip((end - mean) / deviation, -1e50, 1e50) for end in (low, high))
 
-    first, last = (xp.clip(z, -DEVIATIONS, DEVIATIONS) for z in (z_low, z_high))
+    first, last = (xp.clip(z, -reach, reach) for z in (z_low, z_high))
     empty, span = first == last, frozen((last - first).max())
-    span = 2 * DEVIATIONS if is_traced(span) else span
-    cut = ((first > -DEVIATIONS).any(), (last < DEVIATIONS).any())
+    span = 2 * reach if is_traced(span) else span
+    cut = ((first > -reach).any(), (last < reach).any())
     left, right = (layers and (is_traced(cut[i]) or bool(cut[i])) for i in (0, 1))
     nodes, weights = composite(max(1, math.ceil(span / 10 * 1.6**level)) + level, (left, right))
     z = first + (last - first) * nodes

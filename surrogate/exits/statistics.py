@@ -140,7 +140,7 @@ def _solve(
 
     def estimate(level: int) -> Estimate:
         rule = start_rule(start, window, level, layers=is_diffusion(process))
-        points, places = rule.points.ravel(), slice(None)
+        points, places = rule.points.ravel(), np.arange(rule.points.size)
         if points.size > 1 and not is_traced(points):
             points, places = np.unique(points, return_inverse=True)
         values, final = solver(process, points, window, order, level, tolerance)

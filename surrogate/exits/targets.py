@@ -62,7 +62,7 @@ def critical_parameter(
     >>> from surrogate import Diffusion
     >>> tilted = lambda h: Diffusion(lambda x: 0.5 * x + h, 0.7)
     >>> f"{critical_parameter(tilted, 0.5, 0.0, (-2, 1), bracket=(-1, 1)):.6f}"
-    '-0.0...'
+    '-0.041076'
     """
     require(callable(family), f"family must be a function that builds a process; got {family!r}")
 

@@ -23,6 +23,11 @@ class Window(NamedTuple):
         left, right = (not (self.reflects[i] or self.infinite[i]) for i in (0, 1))
         return (x <= self.low) & left, (x >= self.high) & right
 
+    def images(self, x: Real) -> list[Real]:
+        """x, and its mirror image in a reflecting end: Gaussian mass behind that is folded back."""
+        wall = self.low if self.reflects[0] else self.high
+        return [x, 2 * wall - x] if any(self.reflects) else [x]
+
     @property
     def interior(self) -> Real:
         """Some point strictly inside."""

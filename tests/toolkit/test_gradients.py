@@ -91,6 +91,11 @@ def law_on_its_own_start(p):
     return law.density.sum() + law.cumulative[0] + law.right
 
 
+def densities_at_traced_times(p):
+    law = surrogate.exit_time_distribution(Diffusion(cubic, 0.7, (p[0],)), 0.3, (-1, 1), p[1:])
+    return law.left_density.sum()
+
+
 def chain_law(p):
     chain = surrogate.LinearChain(p[0], 1.0, move_probability=p[1])
     return surrogate.exit_time_distribution(chain, Gaussian(p[2], 1.0), (-2, 3), [5]).right[0]
@@ -112,6 +117,7 @@ def linearized(p):
         (singular, [0.1, 0.2, 0.3], lambda f: f),
         (deep_and_infinite, [0.5, -7.0], jax.jit),
         (law_on_its_own_start, [1.0, 0.25, 1.5], lambda f: f),
+        (densities_at_traced_times, [1.0, 0.3, 2.0], jax.jit),
         (chain_law, [1.1, 0.5, 0.3], jax.jit),
         (root, [1.0, 0.3, 1.5], lambda f: f),
         (linearized, [2.0, 0.1], jax.jit),

@@ -51,6 +51,10 @@ def test_law_has_the_solved_probability_and_mean(start):
     assert law.right[-1] == pytest.approx(surrogate.exit_probability(WELL, start, (-1.2, 1.1)))
 
 
+def test_rounding_does_not_pass_for_an_early_density():
+    assert exit_time_distribution(WELL, 0.3, (-2, 2), 1e-30).right_density == 0
+
+
 def test_shapes_order_and_time_zero(ax):
     times = np.array([[3.0, 0.0], [0.01, 3.0]])
     law = exit_time_distribution(WELL, [-3.0, 0.0, 0.5], (-1, 1), times)

@@ -1,0 +1,106 @@
+"""The tables of docs/toolkit.md: `python -m benchmarks.validation.toolkit [section ...]`."""
+
+import logging
+import math
+import sys
+
+import numpy as np
+import pyddm
+from scipy import special, stats
+
+import calibration
+import surrogate
+from examples.potts_in_a_field import PottsInAField
+from surrogate import Diffusion, exit_probability, mean_exit_time
+from tests.toolkit import oracles
+
+
+def report(name: str, pairs: list[tuple[float, float]]) -> None:
+    error = max(abs(found / float(exact) - 1) for found, exact in pairs)
+    print(f"{name}: {len(pairs)} values, largest relative error {error:.1e}", flush=True)
+
+
+def closed_forms() -> None:
+    """Random cases, none of which the solvers were tuned on."""
+    rng = np.random.default_rng(1)
+    brownian, linear, geometric, neutral, mutating = [], [], [], [], []
+    for _ in range(100):
+        a, sigma = rng.choice([-1, 1]) * 10 ** rng.uniform(-2, 1.3), rng.uniform(0.7, 2)
+        low, high = -rng.uniform(0.1, 3), rng.uniform(0.1, 3)
+        x = rng.uniform(low, high)
+        case = a, sigma, x, low, high
+
+        def solved(*arguments: object) -> list[float]:
+            solvers = exit_probability, mean_exit_time, surrogate.exit_time_variance
+            return [solver(*arguments) for solver in solvers]
+
+        exact = [oracles.brownian_probability(*case), *oracles.brownian_moments(*case)]
+        process = Diffusion(lambda x, a: a, sigma, (a,))
+        brownian += zip(solved(process, x, (low, high)), exact, strict=True)
+        process = Diffusion(lambda x, a, s: (a + s**2 / 2) * x, lambda x, a, s: s * x, (a, sigma))
+        geometric += zip(solved(process, math.exp(x), np.exp([low, high])), exact, strict=True)
+        process = Diffusion(lambda x, a: a * x, sigma, (a,))
+        found = exit_probability(process, x, (low, high)), mean_exit_time(process, x, (low, high))
+        linear += zip(found, oracles.linear_exits(*case), strict=True)
+
+        gap, rates = 10 ** rng.uniform(-7, -0.3), tuple(rng.uniform(0, 0.9, 2))
+        x = rng.choice([gap, 1 - gap])
+        time = -2 * (x * math.log(x) + (1 - x) * math.log1p(-x))
+        neutral.append((mean_exit_time(wright_fisher(0, 0), x, (0, 1)), time))
+        probability = special.betainc(1 - rates[0], 1 - rates[1], x)
+        mutating.append((exit_probability(wright_fisher(*rates), x, (0, 1)), probability))
+    report("Brownian motion with drift", brownian)
+    report("Ornstein–Uhlenbeck", linear)
+    report("geometric Brownian motion", geometric)
+    report("Wright–Fisher, mean time", neutral)
+    report("Wright–Fisher with mutation, probability", mutating)
+
+
+def wright_fisher(up: float, down: float) -> Diffusion:
+    return Diffusion(lambda x: (up * (1 - x) - down * x) / 2, lambda x: np.sqrt(x * (1 - x)))
+
+
+def densities() -> None:
+    times = np.geomspace(1e-3, 30, 200)
+    law = surrogate.exit_time_distribution(Diffusion(lambda x: 1.5, 0.8), 0.3, (-1, 1.5), times)
+    exact = oracles.wiener_density(times, 1.5, 0.8, 0.3, -1, 1.5)
+    print(f"Wiener series: {abs(law.left_density - exact).max() / exact.max():.1e} of the peak")
+
+    logging.getLogger("pyddm").setLevel(logging.ERROR)
+    for name, drift, end in [("saddle", lambda x: 0.5 * x, 2), ("well", lambda x: x - x**3, 1.2)]:
+        for step in 0.01, 0.005, 0.0025, 0.00125:
+            grid = {"dx": step, "dt": step, "T_dur": 10, "mixture_coef": 0}
+            model = pyddm.gddm(drift, 0.7, bound=end, starting_position=0.3 / end, **grid)
+            process, times = Diffusion(drift, 0.7), model.t_domain()
+            ours = surrogate.exit_time_distribution(process, 0.3, (-end, end), times).right_density
+            gap = abs(model.solve().pdf("correct") - ours).max() / ours.max()
+            print(f"PyDDM, {name}, dx = dt = {step}: {gap:.1e} of the peak", flush=True)
+
+
+def sampling() -> None:
+    process, runs = Diffusion(lambda x: 0.5 * x, 0.7), 400_000
+    exact = mean_exit_time(process, 0.3, (-2, 2))
+    for name, z in ("Euler", process), ("exact steps", surrogate.LinearDiffusion(0.5, 0.7)):
+        for dt in 0.2, 0.05, 0.0125:
+            times = surrogate.sample_exits(z, 0.3, (-2, 2), runs=runs, dt=dt, rng=1).times
+            print(f"{name}, dt = {dt}: bias {times.mean() - exact:.4f} ± {stats.sem(times):.4f}")
+
+
+def field() -> None:
+    model, options = PottsInAField(0.2), {"q": 10, "workers": 1}
+    print(f"offset in the limit: {calibration.critical_offset(model, q=10):.4f}")
+    found = calibration.calibrate(model, **options, n=10_000, tolerance=0.0075, rng=1)
+    print(f"calibrated at n = 10000: {found.offset:.3f} ± {found.offset_error:.3f}")
+    for n, offset, runs in (10_000, found.offset, 8000), (10_000, 0.0, 1000), (100_000, None, 1500):
+        check = calibration.verify(model, **options, n=n, offset=offset, runs=runs, rng=2)
+        print(
+            f"n = {n}, offset {check.offset:.3f}: {check.ordered_fraction:.4f} ± "
+            f"{check.standard_error:.4f} ordered, against {check.expected_ordered:.4f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (closed_forms, densities, sampling, field)}
+    for section in sys.argv[1:] or sections:
+        sections[section]()

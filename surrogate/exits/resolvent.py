@@ -1,0 +1,105 @@
+"""Laplace transforms in time of a diffusion's laws, from one sweep each way over its mesh."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surrogate.backend import Real
+from surrogate.exits.coefficients import Coefficients
+from surrogate.exits.panels import panel_series, slowness
+from surrogate.exits.quadrature import WEIGHTS
+from surrogate.exits.staging import frozen, staged, states
+
+RADIUS = 4.0  # of the panels' series, which need TERMS terms there
+TERMS = 30
+HOPELESS = 750.0  # a barrier that is not crossed in any time that a float can hold
+
+
+class Reach(NamedTuple):
+    """The panels that matter to transforms at real part `shift`, and so must be narrow enough."""
+
+    starts: tuple[Real, Real]  # the lowest and the highest
+    shift: Real
+    fastest: Real
+    digits: float
+    from_ends: bool  # of a wide start, only the part near the ends can leave in time
+
+    def too_wide(self, xp: Any, edges: Real, found: Coefficients) -> Real:
+        tilt = found.tilt[:, 1:-1]
+        killing = self.shift * found.mass[:, 1:-1] * found.width[:, None] ** 2
+        # For a crossing, this is −log E exp(−shift·time).
+        delay = killing / (xp.sqrt(tilt**2 / 4 + killing) + abs(tilt) / 2 + 1e-300) @ WEIGHTS
+        rise = tilt @ WEIGHTS
+
+        def outward(down: Real, up: Real) -> Real:
+            down, up = xp.minimum(down, 1e3), xp.minimum(up, 1e3)
+            return xp.cumsum(down[::-1])[::-1] - down, xp.cumsum(up) - up
+
+        below, above = edges[1:] <= self.starts[0], edges[:-1] >= self.starts[1]
+        if self.from_ends:
+            distance = xp.minimum(*outward(delay, delay))
+        else:
+            distance = sum(outward(delay * below, delay * above))
+        near = (distance < 1.3 * self.digits) & (
+            sum(outward(rise * below, -rise * above)) < HOPELESS
+        )
+        return near & (self.fastest * found.width * slowness(xp, found) > RADIUS)
+
+
+@staged("reflects")
+def transforms(
+    xp: Any,
+    s: Real,
+    found: Coefficients,
+    fastest: Real,
+    starts: Real,
+    weights: Real,
+    targets: Real,
+    mass: Real,
+    *,
+    reflects: tuple[bool, bool],
+) -> Real:
+    """The transforms of the columns of `diffusion_laws`, for each s up to `fastest` in size."""
+    panels = panel_series(xp, found, TERMS)
+    reach = fastest * panels.width * panels.slowness
+    # Panels too wide for their series are out of reach, and there the clock may as well run slow.
+    slowed = RADIUS / xp.maximum(frozen(reach), RADIUS)
+    series = xp.array([panels.resistance, panels.killing_left, panels.killing_right])
+    series = series * powers(xp, reach * slowed, TERMS)
+    b, on_left, on_right = series.transpose(0, 2, 1) @ powers(xp, s / fastest, TERMS)
+    unit = (slowed * panels.slowness)[:, None] * s / b
+    on_left, on_right, b = on_left * unit, on_right * unit, b * panels.width[:, None]
+    right, left = xp.exp(panels.log_right)[:, None], xp.exp(panels.log_left)[:, None]
+    if xp is np:
+        born = np.bincount(starts, weights, len(b) + 1)[:, None]
+    else:
+        born = xp.zeros(len(b) + 1).at[starts].add(weights)[:, None]
+
+    def cross(
+        state: Real, born: Real, b: Real, onward: Real, back: Real, near: Real, far: Real
+    ) -> Real:
+        """The rate of loss behind an edge, and the mass that has come from there."""
+        loss = state[0] + near
+        share = 1 / (onward + b * loss)
+        return xp.array([back * loss * share + far, (state[1] + born) * onward * share])
+
+    def both(upward: Real, downward: Real) -> Real:
+        return xp.stack([upward, downward[::-1]], 1)
+
+    ends = xp.array([[0.0 if r else 1e130 for r in reflects], [0.0, 0.0]])[..., None] + 0 * s
+    pairs = [(born[:-1], born[1:]), (b, b), (right, left), (left, right)]
+    pairs += [(on_left, on_right), (on_right, on_left)]
+    swept = states(xp, cross, ends, *(both(*pair) for pair in pairs))
+    leaving = swept[-1, 1, ::-1] * ~np.array(reflects)[:, None]
+    columns = [leaving / s, leaving]
+    if len(targets):
+        loss, arrived = (swept[:, i, 0] + swept[::-1, i, 1] for i in (0, 1))
+        green = (arrived + born) / loss
+        killed = xp.cumsum(green[:-1] * on_left + green[1:] * on_right, 0)
+        killed = xp.concatenate([0 * killed[:1], killed])
+        columns += [green[targets] * mass[:, None], killed[targets] / s]
+    return xp.concatenate(columns).T
+
+
+def powers(xp: Any, x: Real, count: int) -> Real:
+    return xp.cumprod(xp.stack([xp.ones_like(x)] + [x] * (count - 1)), 0)
