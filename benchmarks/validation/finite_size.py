@@ -29,6 +29,11 @@ def fresh(dynamics=("sw", "cm", "glauber")):
                 f"runs/limit={found.runs * found.standard_error**2 / (p * (1 - p)):.3f}",
                 flush=True,
             )
+            if abs(split.ordered_fraction - p) > 3 * error:  # chance, or a fault? More runs tell.
+                more = [settle(setting, found.start, runs=10_000, rng=s) for s in range(3, 14)]
+                pooled = np.mean([s.ordered_fraction for s in (split, *more)])
+                error = math.hypot(split.standard_error / math.sqrt(12), found.standard_error)
+                print(f"  with 11 more batches: fresh={pooled:.4f} z={(pooled - p) / error:+.2f}")
 
 
 def coverage(dynamics=("sw", "cm", "glauber"), q=5, n=5000):
@@ -48,6 +53,7 @@ def coverage(dynamics=("sw", "cm", "glauber"), q=5, n=5000):
         print(
             f"{name} q={q} n={n} start covered={covered} "
             f"probability covered={np.sum(abs(misses) < 1.96 * errors)} "
+            f"mean miss={misses.mean():+.4f} spread/SE={np.std(misses / errors):.2f} "
             f"most runs/limit={np.max(runs * errors**2) / (p * (1 - p)):.2f}",
             flush=True,
         )
@@ -58,7 +64,7 @@ def fits():
     for name, n, lengths in (
         ("cm", 1e8, {"steps": 40, "runs": 10_000}),
         ("sw", 1e8, {"steps": 20, "runs": 5000}),
-        ("glauber", 1e7, {"steps": 10, "runs": 200, "every": 0.25}),
+        ("glauber", 1e6, {"steps": 80, "runs": 100, "every": 1}),
     ):
         start = Setting.of(name, q=3, n=n).start_at(0)
         runs = calibration.simulate(name, q=3, n=n, start=start, **lengths, rng=1, workers=1)
@@ -111,8 +117,8 @@ def survey(cases=100):
         edges = [0, *map(float, surrogate.thresholds(q)), 2 * q]
         betas = np.interp(rng.choice([*rng.uniform(0, 4, 6), 1, 2, 3], 2, False), range(5), edges)
         product = rng.uniform(1 / q, 1) if name == "glauber" else rng.exponential(1.5)
-        start = {"start": product} if rng.random() < 0.7 else {"start_beta": betas[1]}
-        place = {"q": q, "n": n, "beta": betas[0], **start}
+        start = {"start": product} if rng.random() < 0.7 else {"start_beta": float(betas[1])}
+        place = {"q": q, "n": n, "beta": float(betas[0]), **start}
         burn_in = calibration.advise(name, **place, epsilon=epsilon).burn_in
         if not burn_in or burn_in > {"cm": 1500, "sw": 300, "glauber": 3e5 / n}[name]:
             continue  # nothing to measure, or too long to simulate

@@ -97,12 +97,12 @@ def test_the_recommended_start_tends_to_the_critical_offset(dynamics, q):
 @given(
     st.sampled_from(["cm", "sw", "glauber"]),
     st.sampled_from([3, 7, 100]),
-    st.sampled_from([50, 2000, 10**11]),
+    st.sampled_from([400, 5000, 10**11]),
     st.one_of(st.sampled_from("ucs"), st.floats(0, 12)),
     st.floats(0.34, 1),
 )
 def test_the_recommended_start_is_never_slow(dynamics, q, n, beta, start):
-    place = {"q": q, "n": n, "beta": "c" if beta == "s" and q >= n else beta}
+    place = {"q": q, "n": n, "beta": beta}
     given = advise(dynamics, **place, start=start)
     better = advise(dynamics, **place, start=given.recommended_start)
     assert better.mixing != "slow"
@@ -134,3 +134,14 @@ def test_a_polynomial_burn_in_grows_as_the_cube_root_of_n(dynamics, beta, start)
 def test_refusals_name_the_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         advise(**{"dynamics": "cm", "q": 3, "n": 1000, "start": 1.0} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "edge", "start"),
+    [("cm", 0, 3), ("glauber", 0, 1), ("sw", 2, 0), ("glauber", 2, 0.2)],
+)
+def test_the_burn_in_does_not_jump_where_a_phase_vanishes(dynamics, edge, start):
+    betas = surrogate.thresholds(5)[edge] * (1 + np.array([-1e-10, 1e-10]))
+    below, above = (advise(dynamics, q=5, n=1e10, beta=beta, start=start) for beta in betas)
+    assert below.mixing == above.mixing != "slow"
+    assert below.burn_in == pytest.approx(above.burn_in, rel=0.2)

@@ -31,7 +31,7 @@ def coin(curve, target, rng, sizes):
 @pytest.mark.parametrize("name", CURVES)
 @pytest.mark.parametrize(("target", "tolerance"), [(0.6, 0.03), (0.81, 0.03), (0.984, 0.005)])
 def test_intervals_cover_and_runs_are_near_the_binomial_limit(name, target, tolerance):
-    rng, scores, costs = np.random.default_rng(1), [], []
+    rng, scores, costs, covered = np.random.default_rng(1), [], [], 0
     for _ in range(200):
         sizes = []
         line, _ = find_root(coin(CURVES[name], target, rng, sizes), target, tolerance / 1.96)
@@ -40,9 +40,12 @@ def test_intervals_cover_and_runs_are_near_the_binomial_limit(name, target, tole
         )
         assert 1.96 * error <= tolerance
         scores.append((CURVES[name](line.root, target) - target) / error)
+        low, high = CURVES[name](np.array(line.root_interval(1.96)), target)
+        covered += bool(low < target < high)
         costs.append(sum(sizes) * error**2 / (target * (1 - target)))
     assert binomtest(int(np.sum(np.abs(scores) < 1.96)), 200, 0.95).pvalue > 1e-3
     assert binomtest(int(np.sum(np.abs(scores) < 1.96 * 0.6)), 200, 0.95).pvalue < 1e-3
+    assert binomtest(covered, 200, 0.95).pvalue > 1e-3
     assert np.quantile(costs, 0.99) < 1.5
 
 

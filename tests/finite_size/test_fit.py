@@ -66,7 +66,7 @@ def test_offset_intervals_cover_though_the_slope_is_not_the_surrogates():
         pytest.param("cm", 1e8, {}, {"steps": 40, "runs": 1500}, marks=SLOW),
         ("sw", 1e8, {}, {"steps": 20, "runs": 600}),
         pytest.param("sw", 1e8, {"start_from": "spins"}, {"steps": 20, "runs": 600}, marks=SLOW),
-        pytest.param("glauber", 1e6, {}, {"steps": 6, "runs": 60, "every": 0.25}, marks=SLOW),
+        pytest.param("glauber", 1e5, {}, {"steps": 60, "runs": 100, "every": 0.5}, marks=SLOW),
     ],
 )
 def test_true_chains_give_the_derived_parameters(dynamics, n, options, lengths):

@@ -14,14 +14,9 @@ from scipy.special import expit
 from calibration.dynamics import Dynamics, PottsDynamics
 from calibration.equilibrium.phase_weights import laplace_log_odds
 from calibration.experiments.finite_size import reasons
-from calibration.experiments.finite_size.burn_in import Cloud, Flow
+from calibration.experiments.finite_size.burn_in import TRAP, Cloud, Flow
 from calibration.experiments.finite_size.forecast import CLOCK, first_time, forecast
-from calibration.experiments.finite_size.splitting import (
-    TRAP,
-    Splitting,
-    from_graph,
-    start_at_share,
-)
+from calibration.experiments.finite_size.splitting import Splitting, from_graph, start_at_share
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate import fixed_points, giant
@@ -31,7 +26,6 @@ from surrogate.landscape.saddle_point import supported_q
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FEWEST = 20
 BIAS = 0.08  # the predicted split is off by up to about this/√barrier
 
 
@@ -86,7 +80,8 @@ def advise(
     setting = Setting.of(dynamics, beta=beta, beta_offset=beta_offset, **options)
     require(isinstance(setting.dynamics, PottsDynamics), "the theorems cover cm, sw and glauber")
     supported_q(setting.q)
-    require(setting.n >= FEWEST, f"the theorems need n of at least {FEWEST}; got {setting.n}")
+    fewest = max(20, 4 * setting.q)
+    require(setting.n >= fewest, f"at this q, n must be at least {fewest:g}; got {setting.n}")
     epsilon = real_number("epsilon", epsilon, 1e-6, 0.99)
     require((start is None) != (start_beta is None), "give exactly one of start and start_beta")
     source: float | Setting

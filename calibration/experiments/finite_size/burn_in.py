@@ -17,6 +17,8 @@ from calibration.setting import Setting
 from surrogate import fixed_points, thresholds
 from surrogate.landscape import drifts
 
+TRAP = 2.0  # a lower barrier is crossed about as quickly as a phase is reached
+DEEP = 8.0  # a phase behind a higher barrier is well defined
 PARTICLES = 2000
 STRIDE = 0.25  # of the shortest time over which the drift changes
 
@@ -37,6 +39,8 @@ class Flow:
         self.discrete = setting.dynamics.time_unit == "steps"
         self.move_probability = 1 / q if isinstance(setting.dynamics, ChayesMachta) else 1.0
         self.wells = {p.name: p.theta for p in fixed_points(q, beta) if p.stability == "stable"}
+        if len(self.wells) == 2 and min(setting.barriers) < TRAP and max(setting.barriers) > DEEP:
+            del self.wells[("disordered", "ordered")[np.argmin(setting.barriers)]]  # only a delay
         self.rng = np.random.default_rng(0)  # a quadrature rule: the answer must not vary
         # A Gaussian that is d deviations off couples with its limit if d is below this.
         self._slack = 2 * ndtri((1 + (np.arange(PARTICLES) + 0.5) / PARTICLES) / 2)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from calibration.experiments.finite_size.burn_in import PARTICLES, Cloud, Flow
+from calibration.experiments.finite_size.burn_in import PARTICLES, TRAP, Cloud, Flow
 from calibration.experiments.finite_size.shallow import shallow_curve
-from calibration.experiments.finite_size.splitting import TRAP, Splitting
+from calibration.experiments.finite_size.splitting import Splitting
 from calibration.setting import Setting
 from surrogate import fixed_points
 
@@ -50,7 +50,7 @@ def forecast(
         return Forecast(ordered, np.minimum(unsettled, distance), distance)
 
     excess = np.full(len(CLOCK), abs(ordered - expected))
-    if lowest is not None and lowest < HIGHEST_CROSSED:
+    if lowest is not None and lowest < HIGHEST_CROSSED and excess[0] > 0:
         lifetime = Splitting(setting).relaxation_time(log_odds)
         slide, _ = flow.settle(Cloud(fixed_points(setting.q, setting.beta)[1].theta, 0.0, 1.0))
         arrival = np.median(times) * (lowest < TRAP) + np.median(slide)

@@ -29,6 +29,13 @@ class Line(NamedTuple):
         """The standard error of the line's value."""
         return float(np.sqrt([1, x] @ self.covariance @ [1, x]))
 
+    def root_interval(self, z: float) -> tuple[float, float]:
+        """Fieller's: where the line is within z errors of 0. It allows for the slope's error."""
+        values = np.array([self.height, self.slope])
+        (a, b), (_, c) = np.outer(values, values) - z**2 * self.covariance
+        low, high = np.sort(np.roots([c, 2 * b, a]).real)
+        return float(low), float(high)
+
     def probability(self, x: NDArray) -> NDArray:
         return ndtr(ndtri(self.target) + self.height + self.slope * x)
 

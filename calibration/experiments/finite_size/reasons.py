@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from calibration.experiments.finite_size.burn_in import Cloud
-from calibration.experiments.finite_size.splitting import TRAP
+from calibration.experiments.finite_size.burn_in import TRAP, Cloud
 from calibration.setting import Setting
 from surrogate import fixed_points, thresholds
 

@@ -14,13 +14,12 @@ from scipy.special import exprel
 
 import surrogate
 from calibration.equilibrium.laws import LARGEST_EXACT, equilibrium_law
-from calibration.experiments.finite_size.burn_in import Flow
+from calibration.experiments.finite_size.burn_in import DEEP, TRAP, Flow
 from calibration.experiments.finite_size.splitting import from_graph
 from calibration.setting import Setting
 from surrogate.checks import require
 from surrogate.landscape import drifts
 
-SHALLOW = 8.0  # the barrier at β_c below which n counts as small
 FASTEST = 0.8  # relaxation rate per move; above it, steps are too long for a diffusion
 CELLS = 256
 STEPS_PER_DOUBLING = 32
@@ -31,9 +30,9 @@ def shallow_curve(flow: Flow, setting: Setting, start: float | Setting) -> NDArr
     """Rows (time, distance) from a product start or another equilibrium; None if n is not small."""
     q, n, graph = setting.q, setting.n, from_graph(setting)
     model, barrier = "random-cluster" if graph else "potts", n * surrogate.barriers(q).ordered
-    if barrier >= SHALLOW or n > LARGEST_EXACT[model]:
+    if barrier >= DEEP or n > LARGEST_EXACT[model]:
         require(
-            barrier > 2 or abs(setting.beta_offset) > 10 * n**0.5,
+            barrier > TRAP or abs(setting.beta_offset) > 10 * n**0.5,
             f"at q = {q:g} and n = {n:g} the barrier at beta_c is only {barrier:.2g}, too low for "
             f"the theorems, and the exact law needs n <= {LARGEST_EXACT[model]:g}",
         )

@@ -20,7 +20,6 @@ from calibration.experiments.settling import settled_window
 from calibration.setting import Setting
 from surrogate.landscape import drifts
 
-TRAP = 2.0  # a lower barrier is crossed about as quickly as a phase is reached
 EXACT_START = 3000  # the largest n at which the giant of a start gets its exact law
 POINTS = 2001
 NORMAL_GRID = np.linspace(-7, 7, 281)
@@ -72,7 +71,9 @@ class Splitting:
         shares, step = np.linspace(*ends, 4 * POINTS, retstep=True)
         log_ordered = logsumexp(self._log_density(shares)) + math.log(step)
         log_reduced = log_ordered - np.logaddexp(0, log_odds)  # of the product of the two weights
-        return n / (self._rate * self._spread) * math.exp(log_reduced + self._log_resistance)
+        return (
+            n / (self._rate * self._spread) * math.exp(min(log_reduced + self._log_resistance, 100))
+        )
 
     def _start_law(self, start: float, variance: float) -> tuple[NDArray, NDArray]:
         """The giant's bias and skew count at this order. G(n, p) is the measure at q = 1."""

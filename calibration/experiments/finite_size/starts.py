@@ -135,15 +135,14 @@ def calibrate(
 
     line, trials = find_root(run, target, error)
     offset = float(guess + scale * line.root)
-    offset_error = float(scale * line.error_at(line.root) / line.slope)
+    low, high = (guess + scale * end for end in line.root_interval(Z_95))
     x = np.linspace(trials[:, 0].min() - 0.3, trials[:, 0].max() + 0.3, 100)
-    low, high = (setting.start_at(offset + sign * Z_95 * offset_error) for sign in (-1, 1))
     return Calibration(
         setting.parameters | {"tolerance": tolerance, "max_steps": max_steps, "seed": seed},
         start=setting.start_at(offset),
-        start_interval=(low, high),
+        start_interval=(setting.start_at(low), setting.start_at(high)),
         offset=offset,
-        offset_error=offset_error,
+        offset_error=(high - low) / (2 * Z_95),
         standard_error=_probability_error(line),
         expected_ordered=target,
         surrogate_offset=float(guess),
@@ -183,8 +182,10 @@ def find_root(
         x, hits, decided = trials[slope * np.abs(trials[:, 0] - centre) < NEAR].T
         line = probit_line(x, hits, decided, target)
         shortfall = (_probability_error(line) / error) ** 2 - 1 if line.slope > 0 else 1.0
-        if shortfall <= 0:
-            return line, trials
+        if shortfall <= 0 and line.slope > 3 * math.sqrt(line.covariance[1, 1]):
+            # Batches follow the noise of earlier ones, which steepens the line by about this.
+            kept = 1 - 2 * line.covariance[1, 1] / line.slope**2
+            return line._replace(height=kept * line.height, slope=kept * line.slope), trials
         miss, slope = line.height + line.slope * centre, max(line.slope, slope / 2)
         centre -= float(np.clip(miss, -NEAR, NEAR)) / slope
         needed = 1.02 * shortfall * decided.sum()
