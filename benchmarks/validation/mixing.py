@@ -71,7 +71,7 @@ def uniform() -> None:
 
 
 def starts() -> None:
-    ladder = [1e4, 1e6, 1e8, 1e10]
+    ladder = [1e4, 1e6, 1e8]
     cases = [("cm", 3, ladder, 1000), ("sw", 3, ladder, 1000), ("glauber", 5, [1e4, 1e5, 1e6], 300)]
     for dynamics, q, sizes, runs in cases:
         for n, printed in [*((n, False) for n in sizes), (sizes[-2], True)]:
