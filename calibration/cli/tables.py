@@ -12,19 +12,20 @@ from surrogate.checks import require
 
 SIDES = {"left": -1, "disordered": -1, "false": -1, "right": 1, "ordered": 1, "true": 1}
 NUMERIC = re.compile(r"[-+]?(\.?\d|nan$|inf$)")  # a line with such a cell is no title or header
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?[,;\t])")  # but not the #N/A of a spreadsheet
 RECORD = ("run", "time", "order_parameter")  # the columns of simulate --csv
 
 
 def read_paths(path: Path, every: float | None) -> tuple[NDArray, float | None]:
     """A row for each run, and the time between its values if that is given or recorded."""
-    names, table = _read(path, {})
-    if not set(RECORD) <= set(names):
+    named, table = _read(path, RECORD, {})
+    if not named:
         require(
             not _counts_up(table[:, 0]),
             f"the first column of {path} counts the rows: give one row for each run, no index",
         )
         return table[int(_counts_up(table[0])) :], every  # a header of times looks like a run
-    run, time, values = (table[:, names.index(name)] for name in RECORD)
+    run, time, values = table.T
     times, order = np.unique(time), np.lexsort((time, run))
     require(
         np.array_equal(time[order], np.tile(times, len(np.unique(run)))),
@@ -44,9 +45,7 @@ def read_paths(path: Path, every: float | None) -> tuple[NDArray, float | None]:
 
 def read_exits(path: Path) -> tuple[NDArray, NDArray]:
     """The columns named start and side, or else the only two."""
-    names, table = _read(path, SIDES | {"undecided": 0})
-    if {"start", "side"} <= set(names):
-        return table[:, names.index("start")], table[:, names.index("side")]
+    _, table = _read(path, ("start", "side"), SIDES | {"undecided": 0})
     require(
         table.shape[1] == 2,
         f"{path} must have two columns, or ones named start and side; got {table.shape[1]} columns",
@@ -54,49 +53,49 @@ def read_exits(path: Path) -> tuple[NDArray, NDArray]:
     return table[:, 0], table[:, 1]
 
 
-def _read(path: Path, words: Mapping[str, int]) -> tuple[list[str], NDArray]:
-    """The header's names, if there is one, and the numbers below it."""
+def _read(path: Path, columns: tuple[str, ...], words: Mapping[str, int]) -> tuple[bool, NDArray]:
+    """Whether a header names these columns, and the numbers in them, or else in all."""
     try:
         if path.suffix.lower() == ".npy":
             table = np.atleast_2d(np.load(path))
             require(
                 table.size > 0 and table.ndim == 2, f"it is empty or not a table: {table.shape}"
             )
-            return [], table
+            return False, table
         text = path.read_text(encoding="utf-8-sig")
     except (ValueError, EOFError, OSError) as problem:
         raise ValueError(f"{path} is unreadable as UTF-8 text or .npy: {problem}") from None
 
     lines = {i: line for i, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;"')}
-    sample = "".join([line for line in lines.values() if line[0] != "#"][-2:])
+    sample = "".join([line for line in lines.values() if not COMMENT.match(line)][-2:])
     delimiter = next((mark for mark in ";\t," if mark in sample), " ")
-    names: list[str] = []
+    places: list[int] = []
     rows: list[list[float]] = []
     for number, line in lines.items():
-        trimmed = line.rstrip(delimiter + " ").lstrip("# ")
+        trimmed, comment = line.rstrip(delimiter + " "), COMMENT.match(line)
+        trimmed = trimmed.lstrip("# " if comment else " ")
         cells = next(csv.reader([trimmed], delimiter=delimiter, skipinitialspace=True), [])
         cells = [cell.strip().lower().replace("−", "-") for cell in cells]
-        row = [words.get(cell, _number(cell)) for cell in cells]
-        if line[0] == "#" or not (rows or any(map(NUMERIC.match, cells))):
-            names = names if rows else cells
+        if comment or not (rows or any(map(NUMERIC.match, cells))):
+            if not rows and set(columns) <= set(cells):
+                places = [cells.index(name) for name in columns]
             continue
-        if None in row:
-            cell = f"{cells[row.index(None)]!r:.40}"
-            raise ValueError(f"{path}: line {number} holds {cell}, not a number such as 1234.5")
-        require(
-            not rows or len(row) == len(rows[0]),
-            f"{path} is ragged: line {number} has {len(row)} values, unlike the lines before it",
-        )
-        rows.append([value for value in row if value is not None])
+        if len(cells) <= max(places, default=0) or (
+            rows and not places and len(cells) != len(rows[0])
+        ):
+            raise ValueError(f"{path} is ragged: line {number} has {len(cells)} values")
+        cells = [cells[place] for place in places] or cells
+        rows.append([words[c] if c in words else _number(c, path, number) for c in cells])
     require(len(rows) > 0, f"{path} is empty: it has no row of numbers")
-    return names if len(names) == len(rows[0]) else [], np.array(rows, dtype=float)
+    return bool(places), np.array(rows, dtype=float)
 
 
-def _number(cell: str) -> float | None:
+def _number(cell: str, path: Path, line: int) -> float:
     try:
         return float(cell)
     except ValueError:
-        return None
+        message = f"{path}: line {line} holds {cell!r:.40}, not a number such as 1234.5"
+        raise ValueError(message) from None
 
 
 def _counts_up(values: NDArray) -> bool:

@@ -73,7 +73,13 @@ def test_fit_reads_exits_from_csv(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("", "empty"), ("1,2\n3\n", "ragged"), ("1,nan\n", "NaN"), ("1,b", "line 1 holds")],
+    [
+        ("", "empty"),
+        ("1,2\n3\n", "ragged"),
+        ("1,nan\n", "NaN"),
+        ("1,b", "line 1 holds"),
+        ("#N/A,1\n1,2", "line 1 holds"),
+    ],
 )
 def test_fit_names_what_is_wrong_with_a_file(cli, tmp_path, text, message):
     (tmp_path / "paths.csv").write_text(text)
@@ -87,7 +93,7 @@ def test_fit_names_what_is_wrong_with_a_file(cli, tmp_path, text, message):
     [
         ("", "{} {}"),
         ("\ufeffMy runs\r\n\r\nStart;Side\r\n", "{};{};\r"),
-        ("# side, run, start\n", '"{1}", 7, {0}'),
+        ("# side, run, start\n", '"{1}", seen, {0}'),
         ("start\tside\n", "{0}\t{2}"),
     ],
 )

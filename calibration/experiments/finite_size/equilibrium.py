@@ -89,8 +89,8 @@ def weights(
         xi_n_error=weight and weight.xi_error,
         ordered_log_odds=weight and weight.log_odds,
         barriers=weight and setting.barriers,
-        order_parameter=law and law.values,
-        probability=law and law.probability,
+        order_parameter=law.values if law else None,
+        probability=law.probability if law else None,
         saddle=weight and setting.phases.saddle,
     )
 

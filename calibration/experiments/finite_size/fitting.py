@@ -78,6 +78,7 @@ def fit(
         "give either paths, or starts and sides",
     )
     steps, setting = whole_number("max_iterations", max_iterations, 0, 10**6), None
+    parameters: dict[str, Any]
     if isinstance(dynamics, Process):
         require(q is None and n is None, "with a process, leave q and n out and rescale the data")
         process, parameters = dynamics, {"surrogate": type(dynamics).__name__}
@@ -107,7 +108,7 @@ def fit(
     else:
         exits = exits_of(starts, sides)
         log_odds = _target(ordered_probability, setting, n is not None)
-        offsets = sized.offset_of(exits.starts) if sized else exits.starts
+        offsets = np.vectorize(sized.offset_of)(exits.starts) if sized else exits.starts
         found = fit_exits(process, exits._replace(starts=offsets), log_odds, steps)
         predicted = {"offset": float(limit_offset(process, log_odds)), "stretch": 1.0}
         if sized:

@@ -42,7 +42,7 @@ def forecast(
         ordered = Splitting(setting).ordered_probability(start)
 
     if blurred is not None:
-        distance = np.interp(CLOCK / MARGIN, *blurred.T, right=0)
+        distance = np.interp(CLOCK / MARGIN, blurred[:, 0], blurred[:, 1], right=0)
         if flow.discrete:
             now = np.zeros(PARTICLES)
             waits = [flow.refresh(now, now + expected > 0.5, c._replace(theta=0)) for c in clouds]

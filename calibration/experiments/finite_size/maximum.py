@@ -49,7 +49,7 @@ def padded(rows: NDArray) -> NDArray:
 @partial(jax.jit, static_argnums=0, compiler_options=QUICK_COMPILE)
 def _descend(
     log_likelihood: LogLikelihood, centre: Any, unit: Any, data: Any, steps: int
-) -> tuple[NDArray, NDArray, NDArray]:
+) -> tuple[Any, Any, Any]:
     """L-BFGS in units of the rough errors. Returns the point, and the loss's derivatives there."""
     (origin, unravel), (scale, _) = ravel_pytree(centre), ravel_pytree(unit)
 

@@ -7,6 +7,7 @@ Shares are those of the chain's own order parameter: θ from a graph, and m from
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,6 +104,7 @@ class Splitting:
         q, beta, phases = self.setting.q, self.setting.beta, self.setting.phases
         reach = min(phases.saddle - phases.disordered, phases.ordered - phases.saddle) / 4
         x, h = phases.saddle + np.array([-reach, reach]), reach / 10
+        energy: Callable[..., NDArray]
         if self.graph:
             energy, drift = drifts.cluster_free_energy, drifts.cm_drift(x, q, beta)
         elif self.setting.dynamics.time_unit == "steps":

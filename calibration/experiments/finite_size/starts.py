@@ -118,13 +118,13 @@ def calibrate(
     top = setting.n if setting.parameters["start_from"] == "graph" else 1
 
     def run(x: NDArray) -> NDArray:
-        values, began = setting.start_at(guess + scale * x), time.monotonic()
+        values = [setting.start_at(guess + scale * each) for each in x.tolist()]
         require(
             not isinstance(setting.dynamics, PottsDynamics) or 0 < min(values) <= max(values) < top,
             f"no product start gives the split {target:.3g}: at n = {setting.n} the barriers are "
             f"only {setting.barriers[0]:.2g} and {setting.barriers[1]:.2g}",
         )
-        starts = PerRun(values.tolist())
+        starts, began = PerRun(values), time.monotonic()
         options: dict[str, Any] = {"rng": seeds, "workers": workers, "executor": executor}
         sides.append(settle(setting, starts, runs=len(x), max_steps=max_steps, **options).runs.side)
         seconds = (time.monotonic() - began) / len(x) * planned
