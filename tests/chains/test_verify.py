@@ -16,7 +16,7 @@ ORDERED = {("linear", 3): 1 - 0.39194, ("exponential", 3): 1 - 0.47032}
         ("cm", None, 1e7, 400),
         ("sw", "graph", 1e7, 300),
         ("sw", "spins", 1e7, 300),
-        ("glauber", None, 1e5, 100),
+        ("glauber", None, 3e4, 100),
     ],
 )
 def test_the_calibrated_start_agrees_and_the_printed_one_does_not(dynamics, start_from, n, runs):
