@@ -84,7 +84,8 @@ def test_calibrated_start_mixes_and_printed_start_stalls(dynamics, n):
 
 
 @pytest.mark.parametrize(
-    ("dynamics", "beta"), [("sw", 2), ("cm", 3.5), ("sw", "u"), ("glauber", 5)]
+    ("dynamics", "beta"),
+    [("sw", 2), ("cm", 3.5), pytest.param("sw", "u", marks=pytest.mark.slow), ("glauber", 5)],
 )
 def test_default_start_and_horizon_reach_equilibrium(dynamics, beta):
     result = calibration.mixing(dynamics, q=3, n=3000, beta=beta, distance=True, runs=200, rng=1)
