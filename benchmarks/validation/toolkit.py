@@ -91,7 +91,7 @@ def field() -> None:
     print(f"offset in the limit: {calibration.critical_offset(model, q=10):.4f}")
     found = calibration.calibrate(model, **options, n=10_000, tolerance=0.0075, rng=1)
     print(f"calibrated at n = 10000: {found.offset:.3f} ± {found.offset_error:.3f}")
-    for n, offset, runs in (10_000, found.offset, 8000), (10_000, 0.0, 1000), (100_000, None, 1500):
+    for n, offset, runs in (10_000, found.offset, 8000), (10_000, 0.0, 1000), (100_000, None, 4000):
         check = calibration.verify(model, **options, n=n, offset=offset, runs=runs, rng=2)
         print(
             f"n = {n}, offset {check.offset:.3f}: {check.ordered_fraction:.4f} ± "

@@ -107,26 +107,36 @@ def sample_exits(
     dt, (seed, generator) = _step_length(process, dt), _generator(rng)
     starts = _draw_starts(process, start, checked, runs, 1, generator)
     if max_time is None:
-        try:
-            mean = mean_exit_time(process, start, window, reflecting=reflecting, tolerance=0.01)
-        except ValueError as error:
-            raise ValueError(f"give a max_time, since the runs may never end: {error}") from None
-        typical, steps = np.max(mean) / dt, 10**18
-        require(
-            typical * (starts.size + 10**4) < 1e11,
-            f"a run takes {typical:.3g} steps on average; give a max_time, or a larger dt",
-        )
+        typical, steps = _typical_steps(process, start, window, reflecting, dt, starts.size)
     else:
         max_time = real_number("max_time", max_time, dt, 1e18 * dt)
-        typical, steps = 0, math.ceil(max_time / dt * (1 - 1e-12))
-        if is_diffusion(process):
+        typical, steps = 0, math.floor(max_time)
+        if is_diffusion(process):  # a slightly shorter step ends exactly on time
+            steps = math.ceil(max_time / dt * (1 - 1e-12))
             dt = max_time / steps
-        else:
-            steps = math.floor(max_time)
     with np.errstate(all="ignore"):
         walk = Walk(process, starts.ravel(), checked, dt, generator, exact=True)
-        walk.advance(steps, int(typical))
+        walk.advance(steps, typical)
+    require(max_time or not len(walk.x), f"runs last over {steps} steps; give a max_time")
     return _exits(walk, starts.shape, seed)
+
+
+def _typical_steps(
+    process: Process, start: Any, window: Any, reflecting: str | None, dt: float, runs: int
+) -> tuple[int, int]:
+    """The mean number of steps in a run, and the most to wait for. It refuses hopeless waits."""
+    try:
+        mean = mean_exit_time(process, start, window, reflecting=reflecting, tolerance=0.01)
+    except ValueError as error:
+        if is_diffusion(process) or not np.isfinite(window).all():
+            raise ValueError(f"give a max_time, since the runs may never end: {error}") from None
+        return 0, 10**5  # a window too wide to solve can still be quick to leave
+    typical = np.max(mean) / dt
+    require(
+        typical * (runs + 10**4) < 1e11,
+        f"a run takes {typical:.3g} steps on average; give a max_time, or a larger dt",
+    )
+    return int(typical), 10**18
 
 
 def _step_length(process: Process, dt: float | None) -> float:

@@ -28,7 +28,9 @@ class Walk:
         self.active = np.flatnonzero(self.sides == 0)
         self.x = self._positions[self.active]
         if len(self.x):
-            self.move = transition(process, dt, self.x[[0, -1]], exact=exact)
+            # Not as many as the runs, or an array in `args` could pass for one value a run.
+            sample = self.x[[0, -1, -1] if len(self.x) == 2 else [0, -1]]
+            self.move = transition(process, dt, sample, exact=exact)
 
     @property
     def positions(self) -> NDArray:

@@ -85,6 +85,12 @@ def test_state_dependent_noise_reflection_and_a_general_chain():
     assert within(exits.sides == 1, surrogate.exit_probability(chain, 0.5, (-2, 1)))
 
 
+def test_a_window_too_wide_to_solve_can_be_sampled():
+    z = surrogate.swendsen_wang(3)
+    exits = sample_exits(z, 2.0, (-1e9, 1e9), runs=4000, rng=9)
+    assert within(exits.sides == 1, surrogate.exit_probability(z, 2.0))
+
+
 def test_runs_past_max_time_are_undecided():
     exits = sample_exits(BROWNIAN, 0.2, (-1, 1), runs=20_000, dt=0.2, max_time=0.5, rng=6)
     law = surrogate.exit_time_distribution(BROWNIAN, 0.2, (-1, 1), 0.5)
