@@ -75,7 +75,7 @@ def build_row() -> Row:
 def worst_case_row(dynamics: str, q: int, n: int) -> Row:
     """Both sides are given the matrix."""
     operators = [calibration.transition_operator(dynamics, q=q, n=n) for _ in range(2)]
-    matrix = [sparse.csr_array(operator.matrix).toarray() for operator in operators][0]
+    matrix, _ = (sparse.csr_array(operator.matrix).toarray() for operator in operators)
     operator, found = operators[0], []
     ours = min(one_time(lambda o=o: found.append(o.slowest()[0])) for o in operators)
     baseline = one_time(lambda: found.append(dense_mixing(matrix, operator.stationary)[0]))

@@ -51,7 +51,7 @@ def diffusion_laws(question: Question, times: Real) -> Estimate:
         parts.append(part)
         if not len(places) and not is_traced(part.value) and plain[group].any():
             first = np.argmin(np.where(plain[group] > 0, plain[group], np.inf))
-            begun = np.any(abs(part.value[first]) > tolerance * part.scale[first] / 5)
+            begun = bool(np.any(abs(part.value[first]) > tolerance * part.scale[first] / 5))
     xp, order = namespace([part.value for part in parts]), np.argsort(np.concatenate(groups))
     value, scale = (xp.concatenate([part[i] for part in parts])[order] for i in (0, 1))
     return Estimate(value, scale, all(part.final for part in parts))
