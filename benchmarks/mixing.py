@@ -13,7 +13,7 @@ from calibration.random_graphs.connectivity import log_connected
 
 
 def convolved_swendsen_wang(states: np.ndarray, p: float) -> np.ndarray:
-    """q = 3: each row is a convolution of three classes' laws. An FFT would lose the small flows."""
+    """q = 3: each row convolves three classes' laws. An FFT would lose the small flows."""
     n = states[0].sum()
     connected, log_factorial = np.exp(log_connected(n, p)), gammaln(np.arange(n + 1) + 1)
     alike = np.ones(n + 1)  # the chance that a set of m vertices all get a given colour
@@ -75,7 +75,7 @@ def build_row() -> Row:
 def worst_case_row(dynamics: str, q: int, n: int) -> Row:
     """Both sides are given the matrix."""
     operators = [calibration.transition_operator(dynamics, q=q, n=n) for _ in range(2)]
-    matrix, _ = (sparse.csr_array(operator.matrix).toarray() for operator in operators)
+    matrix, _ = (sparse.csr_array(each.matrix).toarray() for each in operators)
     operator, found = operators[0], []
     ours = min(one_time(lambda o=o: found.append(o.slowest()[0])) for o in operators)
     baseline = one_time(lambda: found.append(dense_mixing(matrix, operator.stationary)[0]))

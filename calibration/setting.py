@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import surrogate
+from calibration.chains.protocol import LARGEST_N, Chain
 from calibration.dynamics import Dynamics, Phases, PottsDynamics, resolve
 from surrogate.checks import real_number, require, whole_number
 from surrogate.misprints import AsPrinted
 
 if TYPE_CHECKING:
-    from calibration.chains.protocol import Chain
     from surrogate.processes import Process
 
-LARGEST_N = 10**12
 WINDOW_EXPONENTS = {"c": 1, "u": 2 / 3}  # of the scaling windows that beta_offset moves in
 
 
@@ -92,6 +93,17 @@ class Setting:
     def start_at(self, offset: float) -> float:
         """λ* + offset/√n, or m* + offset/√n."""
         return self.phases.critical_start + offset / math.sqrt(self.n)
+
+    def checked_offset(self, offset: float) -> float:
+        """`offset`, if the chain can start there."""
+        offset, chain = real_number("offset", offset), self.chain
+        start = self.start_at(offset)
+        try:
+            chain.start(start, np.random.default_rng(0))
+        except ValueError as error:
+            message = f"offset = {offset:g} is too far out for n = {self.n}: {error}"
+            raise ValueError(message) from None
+        return offset
 
     def offset_of(self, start: float) -> float:
         return (start - self.phases.critical_start) * math.sqrt(self.n)

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from calibration.chains.memory import require_memory
 from calibration.chains.potts import PottsChain, SpinChain
-from calibration.chains.replicas import Seed, seed_of
 from calibration.chains.runs import Runs
 from calibration.random_graphs.connected_graphs import connected_edges
 from calibration.random_graphs.sampler import component_sizes
 from calibration.random_graphs.streams import new_stream
 from surrogate.checks import real_number, require, whole_number
+from surrogate.seeds import Seed, seed_of
 
 REMEDY = "a configuration needs a smaller n"
 

@@ -7,13 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from calibration.chains.protocol import Chain, Observables
+from calibration.chains.protocol import LARGEST_N, Chain, Observables
 from calibration.chains.starts import Counts, graph_start, spin_start
 from calibration.equilibrium.conventions import coupling
 from calibration.random_graphs.histograms import Histogram
 from surrogate.checks import choice, real_number, whole_number
 
-LARGEST_N = 10**12
 LARGEST_Q = 10**4
 COMPONENT_OBSERVABLES: Observables = {
     "order_parameter": (0, int),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+LARGEST_N = 10**12
 Window = tuple[float, float]
 Observables = Mapping[str, tuple[int | slice, type]]
 

@@ -1,40 +1,18 @@
 """Seeded replicas of any work, with the same result on any number of threads or machines."""
 
-import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from numba import config
 
 from calibration.progress import CURRENT, Monitor, checkpoint, wait_for
 from surrogate.checks import require, whole_number
+from surrogate.seeds import Seed, seed_of
 
 Outcome = TypeVar("Outcome")
-Seed = int | np.random.Generator | None
-
-SEED_BITS = 53  # a seed that we draw survives JSON
-
-
-def seed_of(rng: Seed) -> int:
-    """The integer that reproduces an experiment: given, drawn from a generator, or fresh.
-
-    >>> seed_of(7)
-    7
-    """
-    if rng is None:
-        return secrets.randbits(SEED_BITS)
-    if isinstance(rng, np.random.Generator):
-        return int(rng.integers(2**SEED_BITS))
-    return whole_number("rng (the seed)", rng)
-
-
-def usable_cores() -> int:
-    """Those that this process is allowed, as under `taskset` or a batch scheduler."""
-    from numba import config  # not at the top: the command line loads this module for `seed_of`
-
-    return config.NUMBA_DEFAULT_NUM_THREADS
 
 
 def replicate(
@@ -58,7 +36,8 @@ def replicate(
     """
     items = items if isinstance(items, Sequence) else range(items)
     seed = seed_of(rng)
-    threads = whole_number("workers", usable_cores() if workers is None else workers, 1, 4096)
+    cores = config.NUMBA_DEFAULT_NUM_THREADS  # those allowed, as under `taskset` or a scheduler
+    threads = whole_number("workers", cores if workers is None else workers, 1, 4096)
     require(
         executor is None or callable(getattr(executor, "submit", None)),
         f"executor must be a concurrent.futures.Executor, not {executor!r}",

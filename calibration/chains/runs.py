@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from calibration.chains.memory import require_memory
 from calibration.chains.protocol import Chain, PerRun, Window
-from calibration.chains.replicas import Seed, replicate, seed_of
+from calibration.chains.replicas import replicate
 from calibration.progress import checkpoint
 from surrogate.checks import choice, real_number, require, whole_number
+from surrogate.seeds import Seed, seed_of
 
 MAX_TICKS = 2**62
 MARKS_PER_CALL = 4096

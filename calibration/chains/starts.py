@@ -61,7 +61,7 @@ def is_name(value: Any) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    return np.isscalar(value) or getattr(value, "ndim", None) == 0
+    return not is_name(value) and (np.isscalar(value) or getattr(value, "ndim", None) == 0)
 
 
 def parameter(name: str, value: Any, high: float) -> float:

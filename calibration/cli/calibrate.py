@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 import calibration
-from calibration.chains.replicas import seed_of
 from calibration.cli import options
 from calibration.cli.output import report
 from calibration.cli.sizes import by_size
+from surrogate.seeds import seed_of
 
 
 def calibrate(

@@ -7,12 +7,10 @@ import typer
 import calibration
 from calibration.cli import options
 from calibration.cli.output import report
+from calibration.cli.starts import START_HELP, parsed_start
+from surrogate.seeds import seed_of
 
 CURVES = ("times", "distance")
-START_HELP = (
-    "monochrome or empty. With --exact or --distance also lambda_0, m_0, colour counts such as "
-    "50,30,20, or components as size:count,size:count."
-)
 
 
 def mixing(
@@ -47,9 +45,8 @@ def mixing(
     plot: options.Plot = None,
 ) -> None:
     """Measure mixing: passage times and their growth in n, or distances from equilibrium."""
-    from calibration.chains.replicas import seed_of
-
-    given = {"start": _parsed(start), "steps": steps, "epsilon": epsilon, "max_steps": max_steps}
+    given = {"start": None if start is None else parsed_start(start), "steps": steps}
+    given |= {"epsilon": epsilon, "max_steps": max_steps}
     given |= {"as_printed": as_printed or None, "start_from": start_from, "convention": convention}
     if not exact:
         given |= {"runs": runs, "rng": seed_of(seed), "workers": workers}
@@ -87,14 +84,3 @@ def mixing(
 def _row(record: dict[str, Any]) -> dict[str, Any]:
     setting = {name: record["parameters"][name] for name in ("q", "n", "beta", "start")}
     return {**setting, **{k: v for k, v in record.items() if k not in ("parameters", "note")}}
-
-
-def _parsed(start: str | None) -> Any:
-    if start is None or start.isalpha():
-        return start
-    try:
-        if ":" in start:
-            return [[float(x) for x in pair.split(":")] for pair in start.split(",")]
-        return [float(x) for x in start.split(",")] if "," in start else float(start)
-    except ValueError:
-        raise ValueError(f"--start must be {START_HELP} Got {start!r}") from None

@@ -1,22 +1,26 @@
 """The options that the commands share. The library checks their values."""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from calibration.chains.protocol import LARGEST_N
 from surrogate.checks import choice, require, whole_number
 
 PLOT_FORMATS = (".png", ".pdf", ".svg", ".eps", ".jpg")
 
 
-def whole_number_option(*names: str, help: str, low: int = 0) -> typer.models.OptionInfo:
+def whole_number_option(
+    *names: str, help: str, low: int = 0, high: float = math.inf
+) -> typer.models.OptionInfo:
     """An integer option that also takes 1e8."""
 
     def parse(text: str) -> int:
         try:
-            return whole_number("it", text, low)
+            return whole_number("it", text, low, high)
         except ValueError as error:
             raise typer.BadParameter(str(error)) from None
 
@@ -41,7 +45,10 @@ def _only_format(context: typer.Context, chosen: bool) -> bool:
 DynamicsName = Annotated[str, typer.Option("--dynamics", help="cm, sw or glauber.")]
 Q = Annotated[float, typer.Option("-q", help="The number of colours; real for CM.")]
 Sizes = Annotated[
-    list[int], whole_number_option("-n", low=1, help="Vertices, such as 1e8. Repeat for several.")
+    list[int],
+    whole_number_option(
+        "-n", low=1, high=LARGEST_N, help="Vertices, such as 1e8. Repeat for several."
+    ),
 ]
 Beta = Annotated[str, typer.Option("--beta", help="A number, or the threshold u, c or s.")]
 BetaOffset = Annotated[

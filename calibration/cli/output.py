@@ -21,8 +21,8 @@ def report(
     *,
     json: bool,
     csv: bool,
-    plot: Path | None = None,
-    draw: Callable[[Any], object] | None = None,
+    plot: Path | None,
+    draw: Callable[[Any], object],
     table: Sequence[Record] | None = None,
     digits: int = 6,
 ) -> None:
@@ -31,21 +31,16 @@ def report(
     `table` replaces the results in the table and the CSV, for results that hold long arrays.
     """
     rows = results if table is None else table
-    if json:
-        document = {
-            "schema_version": SCHEMA_VERSION,
-            "version": version("potts-surrogate"),
-            "parameters": parameters,
-            "results": results,
-            "summary": summary or {},
-        }
-        print(json_format.dumps(plain(document), allow_nan=False))
-    elif csv:
-        _print_csv([_flat(plain(row)) for row in rows])
-    else:
-        _print_table(parameters, [_flat(row) for row in rows], summary or {}, digits)
-    if plot is not None and draw is not None:
-        _save(draw, plot)
+    try:
+        if json:
+            _print_json(parameters, results, summary or {})
+        elif csv:
+            _print_csv([_flat(plain(row)) for row in rows])
+        else:
+            _print_table(parameters, [_flat(row) for row in rows], summary or {}, digits)
+    finally:  # a closed pipe, as under `| head`, must not cost the figure
+        if plot is not None:
+            _save(draw, plot)
 
 
 def _flat(row: Record) -> Record:
@@ -61,6 +56,17 @@ def _flat(row: Record) -> Record:
 
 def _columns(rows: Sequence[Record]) -> list[str]:
     return list({name: None for row in rows for name in row})
+
+
+def _print_json(parameters: Record, results: Sequence[Record], summary: Record) -> None:
+    document = {
+        "schema_version": SCHEMA_VERSION,
+        "version": version("potts-surrogate"),
+        "parameters": parameters,
+        "results": results,
+        "summary": summary,
+    }
+    print(json_format.dumps(plain(document), allow_nan=False))
 
 
 def _print_csv(rows: Sequence[Record]) -> None:

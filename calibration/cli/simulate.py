@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from json import JSONDecodeError, loads
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -12,18 +11,18 @@ from numpy.typing import NDArray
 
 import calibration
 from calibration.chains.memory import require_memory
-from calibration.chains.replicas import seed_of
 from calibration.cli import options
 from calibration.cli.output import report
 from calibration.cli.scheduler import Scheduler, executor_at
 from calibration.cli.sizes import by_size
+from calibration.cli.starts import START_HELP, parsed_start
+from surrogate.seeds import seed_of
 
 if TYPE_CHECKING:
     from calibration.experiments.simulation import Simulation
 
 BYTES_PER_NUMBER = 120  # as a Python object and as text
 BYTES_PER_LINE = 1200
-START_HELP = "lambda_0 or m_0; monochrome, empty or balanced; or a state, such as [50,30,20]."
 RECORD_HELP = "largest, second_largest, r2, r3, isolated, giant_activated or colour_counts. Repeat."
 
 
@@ -67,7 +66,7 @@ def simulate(
                 dynamics,
                 q=q,
                 n=size,
-                start=_parsed(start),
+                start=parsed_start(start),
                 steps=steps,
                 runs=runs,
                 every=every,
@@ -96,16 +95,6 @@ def simulate(
         table=None if json else [row for result in found for row in rows(result)],
         digits=13,
     )
-
-
-def _parsed(start: str) -> Any:
-    try:
-        return float(start)
-    except ValueError:
-        try:
-            return loads(start)
-        except JSONDecodeError:
-            return start
 
 
 def _records(result: Simulation) -> dict[str, Any]:

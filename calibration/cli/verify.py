@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 import calibration
-from calibration.chains.replicas import seed_of
 from calibration.cli import options
 from calibration.cli.output import report
 from calibration.cli.scheduler import Scheduler, executor_at
 from calibration.cli.sizes import by_size
+from surrogate.seeds import seed_of
 
 
 def verify(

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import betaincinv
 
 from calibration.chains.protocol import Window
-from calibration.chains.replicas import Seed
 from calibration.chains.runs import Runs, run_chain
 from calibration.setting import Setting
 from surrogate.checks import whole_number
+from surrogate.seeds import Seed
 
 MAX_STEPS = 100_000
 LOW_BARRIER = 5.0  # n·ΔΨ₁ under which runs keep crossing between the phases

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from calibration.chains.protocol import PerRun
-from calibration.chains.replicas import Seed
 from calibration.chains.runs import Runs, run_chain, window_of
 from calibration.dynamics import Dynamics
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import require
+from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

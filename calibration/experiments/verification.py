@@ -11,15 +11,15 @@ import numpy as np
 from scipy.special import expit
 
 from calibration.chains.protocol import Window
-from calibration.chains.replicas import Seed
 from calibration.dynamics import Dynamics
 from calibration.experiments.settling import LOW_BARRIER, MAX_STEPS, Split, settle, settled_window
 from calibration.offsets import critical_offset
 from calibration.results import Result
 from calibration.setting import Setting
-from surrogate.checks import real_number, require
+from surrogate.checks import require
 from surrogate.exits.limit import limit_offset, limit_probability
 from surrogate.misprints import AsPrinted
+from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -106,12 +106,8 @@ def verify(
         offset = critical_offset(
             model, setting.q, beta_offset=setting.beta_offset, as_printed=as_printed
         )
-    offset = real_number("offset", offset)
-    chain, start = setting.chain, setting.start_at(offset)
-    try:
-        chain.start(start, np.random.default_rng(0))
-    except ValueError as error:
-        raise ValueError(f"offset = {offset:g} is too far out for n = {chain.n}: {error}") from None
+    offset = setting.checked_offset(offset)
+    start = setting.start_at(offset)
     split = settle(
         setting, start, runs=runs, max_steps=max_steps, rng=rng, workers=workers, executor=executor
     )

@@ -15,8 +15,8 @@ from surrogate.paths.samples import Exits, Paths
 from surrogate.paths.walk import Walk
 from surrogate.precision import float64
 from surrogate.processes import Gaussian, Process, is_diffusion
+from surrogate.seeds import Seed, seed_of
 
-Seed = int | np.random.Generator | None
 METHODS = ("auto", "euler", "sdeint")
 MOST_VALUES = 5 * 10**8
 
@@ -151,7 +151,7 @@ def _step_length(process: Process, dt: float | None) -> float:
 def _generator(rng: Seed) -> tuple[int | None, np.random.Generator]:
     if isinstance(rng, np.random.Generator):
         return None, rng
-    seed = int(np.random.default_rng().integers(2**53)) if rng is None else whole_number("rng", rng)
+    seed = seed_of(rng)
     return seed, np.random.default_rng(seed)
 
 

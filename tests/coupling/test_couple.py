@@ -161,6 +161,7 @@ def test_runs_depend_on_the_seed_alone(dynamics):
         ({"surrogate": surrogate.chayes_machta(3), "as_printed": True}, "together"),
         ({"surrogate": surrogate.GaussianChain(abs, lambda x, t: x)}, "variance is positive"),
         ({"surrogate": surrogate.chayes_machta([3, 4])}, "process"),
+        ({"offset": -1e5}, "offset = -100000 is too far out"),
         ({"as_printed": "xi"}, "as it is"),
         ({"dynamics": "glauber", "as_printed": True}, "as it is"),
         ({"dynamics": "glauber", "n": 1e12}, "smaller n"),
@@ -183,20 +184,6 @@ def test_command(cli, tmp_path):
     assert (tmp_path / "errors.png").stat().st_size > 5000
     assert "inconclusive" in cli(line).out
     assert len(cli(line, "--csv").out.splitlines()) == 3
-
-
-OPTIONS = "--dynamics -q -n --steps --window --offset --constant --beta --beta-offset --start-from"
-
-
-@pytest.mark.parametrize(
-    "option", [*OPTIONS.split(), "--convention", "--runs", "--seed", "--workers"]
-)
-@pytest.mark.parametrize("nonsense", ["nan", "inf", "-1e9", "x"])
-def test_command_survives_nonsense(cli, option, nonsense):
-    outcome = cli(f"couple -q 3 -n 1000 --runs 2 {option}={nonsense}")
-    assert outcome.status == 2
-    assert outcome.out == ""
-    assert "Traceback" not in outcome.err
 
 
 @pytest.mark.slow

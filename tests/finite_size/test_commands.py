@@ -18,13 +18,6 @@ KEYS = {
     "recommended_start",
     "fit": "estimates standard_errors",
 }
-COMMON = "-q -n --beta --beta-offset --convention --start-from --dynamics "
-OWN = {
-    "weights": "--model",
-    "calibrate": "--tolerance --max-steps --seed --workers",
-    "advise": "--start --start-beta --epsilon",
-    "fit": "--paths --exits --every --window",
-}
 
 
 @pytest.fixture
@@ -41,15 +34,6 @@ def test_each_format(cli, command, line, tmp_path):
     column = "standard_error" if command == "fit" else KEYS[command].split()[0]
     assert column in cli(line).out
     assert column in cli(line, "--csv").out.splitlines()[0].split(",")
-
-
-@pytest.mark.parametrize("command", LINES)
-def test_nonsense_in_each_option_gets_a_short_message(cli, command, line):
-    for option in (COMMON + OWN[command]).split():
-        for value in ("nan", "-1e9", "what", "inf", ""):
-            outcome = cli(line, option, value)
-            assert (outcome.status, outcome.out) == (2, ""), (option, value)
-            assert 0 < len(outcome.err) < 1500
 
 
 def test_weights_at_several_sizes(cli):

@@ -155,7 +155,7 @@ def test_a_bend_of_order_one_over_root_n_does_not_bias_the_fit():
     place = {"q": 5, "n": 10**6}
     setting = Setting.of("sw", **place)
     runs = calibration.simulate(
-        "sw", **place, start=setting.start_at(6), steps=30, runs=400, rng=1, workers=1
+        "sw", **place, start=setting.start_at(6), steps=30, runs=3000, rng=1
     )
     found = fit("sw", **place, paths=runs.order_parameter)
     assert max(map(abs, scores(found, found.predicted).values())) < 3

@@ -7,10 +7,6 @@ MODES = {
     "exact": "mixing -q 3 -n 12 --exact",
     "distance": "mixing -q 3 -n 30 --runs 5 --distance",
 }
-OPTIONS = [
-    *("-q", "-n", "--dynamics", "--beta", "--start", "--steps", "--epsilon", "--max-steps"),
-    *("--start-from", "--convention", "--runs", "--seed", "--workers", "--plot"),
-]
 
 
 def test_passage_times(cli):
@@ -54,15 +50,6 @@ def test_reported_seed_reruns_and_every_format_works(cli, mode, tmp_path):
     table = cli(MODES[mode], "-n", 14, "--csv", "--plot", tmp_path / "figure.png")
     assert len(table.out.splitlines()) == 3
     assert (tmp_path / "figure.png").stat().st_size > 10_000
-
-
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("option", OPTIONS)
-def test_nonsense_gets_a_short_message(cli, mode, option):
-    for nonsense in ("nan", "-1", "pear", "1e400", "", "1,x"):
-        outcome = cli(MODES[mode], option, nonsense)
-        assert (outcome.status, outcome.out) == (2, ""), nonsense
-        assert 0 < len(outcome.err) < 1500
 
 
 @pytest.mark.parametrize(

@@ -196,7 +196,8 @@ def test_starts_of_every_kind():
     assert spins.law("empty")[0] == pytest.approx(3 / 3**6)
     assert spins.law(0.5)[0] == pytest.approx(0.5**6 + 2 * 0.25**6)
     assert shape(graphs.states[graphs.law({1: 2, 4: 1}).argmax()]) == (4, 1, 1)
-    assert graphs.law(1.5)[-1] == pytest.approx(0.75**15)
+    assert graphs.law(1.5)[-1] == graphs.law("1.5")[-1] == pytest.approx(0.75**15)
+    assert spins.law(" Empty")[0] == spins.law("empty")[0]
     with pytest.raises(ValueError, match="sum to n = 6"):
         spins.law([1, 2, 4])
 

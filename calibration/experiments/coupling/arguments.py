@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.chains.protocol import Window
-from calibration.chains.replicas import Seed, seed_of
+from calibration.chains.protocol import LARGEST_N, Window
 from calibration.chains.runs import Runs, run_chain
 from calibration.dynamics import resolve
-from calibration.setting import LARGEST_N, Setting
-from surrogate.checks import real_array, real_number, require, whole_number
+from calibration.setting import Setting
+from surrogate.checks import real_array, require, whole_number
 from surrogate.exits.window import check_single
 from surrogate.misprints import AsPrinted, misprints
 from surrogate.processes import Process, StartLaw, is_diffusion
+from surrogate.seeds import Seed, seed_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Ladder:
         require(len(given) > 0, f"n must hold at least one size; got {n!r}")
         sizes = sorted({whole_number("n", size, 2, LARGEST_N) for size in given})
         settings = [Setting.of(dynamics, n=size, **options) for size in sizes]
-        offset, runs = real_number("offset", offset), whole_number("runs", runs, 1, 10**8)
-        return cls(settings, offset, runs, seed_of(rng))
+        runs, seed = whole_number("runs", runs, 1, 10**8), seed_of(rng)
+        return cls(settings, settings[0].checked_offset(offset), runs, seed)
 
     @property
     def n(self) -> NDArray:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.chains.replicas import Seed
 from calibration.dynamics import Dynamics
 from calibration.experiments.coupling.arguments import Ladder
 from calibration.results import Result
+from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

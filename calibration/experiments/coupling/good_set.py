@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import surrogate
-from calibration.chains.replicas import Seed
 from calibration.chains.runs import Runs
 from calibration.dynamics import Dynamics
 from calibration.experiments.coupling.arguments import Ladder, usual_horizon
@@ -19,6 +18,7 @@ from calibration.experiments.coupling.summary import standard_error
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.processes import LinearChain
+from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,6 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from calibration.chains.replicas import Seed
 from calibration.dynamics import Dynamics, resolve
 from calibration.experiments.coupling import arguments
 from calibration.experiments.coupling.driving import drive
@@ -15,6 +14,7 @@ from calibration.experiments.coupling.summary import Coupling, summarise
 from surrogate.checks import real_number
 from surrogate.misprints import AsPrinted
 from surrogate.processes import Process
+from surrogate.seeds import Seed
 
 USUAL_SIZES = {"steps": 10 ** np.arange(5, 11), "sweeps": 10 ** np.arange(4, 7)}
 WINDOW_HORIZONS = 1000  # the cap on a run that waits for an exit, in usual horizons

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.chains.replicas import Seed
 from calibration.dynamics import Dynamics
 from calibration.experiments.coupling.arguments import Ladder, process_to_test, usual_horizon
 from calibration.experiments.coupling.lower_bound import LowerBound, bound_every_coupling
@@ -20,6 +19,7 @@ from surrogate.checks import real_number
 from surrogate.misprints import AsPrinted
 from surrogate.paths.sampling import sample_paths
 from surrogate.processes import Diffusion, Process, is_diffusion
+from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
+from calibration.chains.protocol import LARGEST_N
 from calibration.dynamics import Dynamics
 from calibration.experiments.finite_size.exit_likelihood import fit_exits
 from calibration.experiments.finite_size.observations import exits_of, finite_array, moves_of
 from calibration.experiments.finite_size.path_likelihood import fit_paths, parameters_of
 from calibration.results import Result
-from calibration.setting import LARGEST_N, Setting
+from calibration.setting import Setting
 from surrogate.checks import real_number, require, whole_number
 from surrogate.exits.limit import limit_offset
 from surrogate.processes import Process
@@ -98,6 +99,7 @@ def fit(
     sized, predicted = setting if n is not None else None, parameters_of(process)
 
     if paths is not None:
+        require(ordered_probability is None, "ordered_probability goes with exits, not with paths")
         z, reach = _rescaled(finite_array("paths", paths), sized)
         window = reach if window is None else real_number("window", window, 0, strict=True)
         every = real_number("every", every, 0, strict=True)
@@ -106,6 +108,7 @@ def fit(
         parameters |= {"every": every, "window": window}
         observations, undecided = len(moves.time) + moves.stays, 0
     else:
+        require(window is None and every == 1, "window and every go with paths, not with exits")
         exits = exits_of(starts, sides)
         log_odds = _target(ordered_probability, setting, n is not None)
         offsets = np.vectorize(sized.offset_of)(exits.starts) if sized else exits.starts

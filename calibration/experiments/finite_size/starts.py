@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from scipy.special import expit, ndtr, ndtri
 
 from calibration.chains.protocol import PerRun
-from calibration.chains.replicas import Seed, seed_of
 from calibration.dynamics import Dynamics, PottsDynamics
 from calibration.experiments.finite_size.probit import (
     Line,
@@ -29,6 +28,7 @@ from calibration.progress import LONG_WAIT_SECONDS
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import real_number, require
+from surrogate.seeds import Seed, seed_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.special import expit
 
 import surrogate
-from calibration.chains.replicas import Seed
 from calibration.chains.runs import run_chain
 from calibration.dynamics import Dynamics, resolve
 from calibration.experiments.mixing_times.cells import equilibrium_cells
@@ -25,6 +24,7 @@ from calibration.setting import Setting
 from surrogate.checks import real_number, require, whole_number
 from surrogate.exits.limit import limit_probability
 from surrogate.misprints import AsPrinted
+from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -94,7 +94,7 @@ def equilibrium_distance(
     require(calibrated or not as_printed, "as_printed needs beta c and no start")
     if calibrated:
         offset = critical_offset(model, setting.q, beta_offset=beta_offset, as_printed=as_printed)
-        start = setting.start_at(float(offset))
+        start = setting.start_at(setting.checked_offset(offset))
     elif start is None:
         start = slow_passage(setting, nominal).start
     if steps is None:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from calibration.chains.starts import graph_start
+from calibration.chains.starts import graph_start, is_number
 from calibration.dynamics import ChayesMachta, Dynamics, Glauber, SwendsenWang, resolve
 from calibration.experiments.mixing_times import evolution, kernels
 from calibration.experiments.mixing_times.krylov import Krylov
 from calibration.experiments.mixing_times.partitions import MAX_N, Partitions, largest_total
-from calibration.experiments.mixing_times.projected_chain import ALL_STARTS, Operator, is_number
+from calibration.experiments.mixing_times.projected_chain import ALL_STARTS, Operator
 from calibration.setting import Setting
 from surrogate.checks import real_number, require, whole_number
 from surrogate.landscape.branch import LARGEST_Q

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from calibration.chains.replicas import Seed, seed_of
 from calibration.chains.runs import MAX_TICKS, run_chain
 from calibration.dynamics import Dynamics
 from calibration.experiments.mixing_times.motions import Growth
@@ -17,6 +16,7 @@ from calibration.experiments.mixing_times.predictions import Passage, slow_passa
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import require, whole_number
+from surrogate.seeds import Seed, seed_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,6 +1,5 @@
 """A reversible chain on the partitions of n: its laws, distances, gap and slowest start."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from calibration.chains.starts import spin_start
+from calibration.chains.starts import is_name, is_number, spin_start
 from calibration.equilibrium.conventions import coupling
 from calibration.experiments.mixing_times import evolution, kernels
 from calibration.experiments.mixing_times.krylov import Krylov
@@ -64,7 +63,7 @@ class Operator:
     def law(self, start: Any) -> np.ndarray:
         """The law on the states of a start, which is given as to `simulate`."""
         q, n = round(self.setting.q), self.setting.n
-        start = 1 / q if isinstance(start, str) and start.lower() == "empty" else start
+        start = 1 / q if is_name(start) and start.strip().lower() == "empty" else start
         if is_number(start):
             share = real_number("start (m₀)", start, 0, 1)
             return np.exp(kernels.log_product_law(self.partitions, q, share))
@@ -115,7 +114,3 @@ class Operator:
 
     def _point_mass(self, sizes: np.ndarray) -> np.ndarray:
         return 1.0 * (self.partitions.keys == CODES[sizes].sum())
-
-
-def is_number(start: Any) -> bool:
-    return not isinstance(start, str | Mapping | list | tuple) and np.ndim(start) == 0
