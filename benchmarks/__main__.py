@@ -3,20 +3,11 @@
 import importlib
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 
-from benchmarks.timing import Row
+from benchmarks.timing import Row, quantity
 
 TOPICS = ["constants", "chains", "coupling", "finite_size", "toolkit", "mixing", "latency"]
-
-
-def quantity(value: float, unit: str) -> str:
-    if unit == "s":
-        scale, unit = next(
-            (pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs")] if value >= pair[0]),
-            (1e-9, "ns"),
-        )
-        value /= scale
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def line(row: Row) -> str:
@@ -31,11 +22,16 @@ def line(row: Row) -> str:
     return "| " + " | ".join(cells) + " |"
 
 
+def comparisons(rows: Iterable[Row]) -> Iterator[str]:
+    yield "| Task | Ours | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |"
+    yield from map(line, rows)
+
+
 def print_table(topic: str) -> None:
     print(f"### {topic.replace('_', ' ').capitalize()}\n")
-    print("| Task | Ours | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    for row in importlib.import_module(f"benchmarks.{topic}").rows():
-        print(line(row), flush=True)
+    module = importlib.import_module(f"benchmarks.{topic}")
+    for text in module.table() if topic == "latency" else comparisons(module.rows()):
+        print(text, flush=True)
     print(flush=True)
 
 

@@ -3,15 +3,13 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 import calibration
 import surrogate
-from benchmarks.timing import Row, best_time
+from benchmarks.timing import COMMAND, Row, best_time
 
-COMMAND = str(Path(sys.executable).with_name("potts-surrogate"))
 # In the baseline's favour: ±0.01 is taken as one standard error, and the window is the narrowest
 # whose bias is below that.
 RUNS = 230_000  # p(1 − p)/(0.01·dp/dc)², with dp/dc = 0.102

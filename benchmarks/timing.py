@@ -1,8 +1,12 @@
 """How a benchmark is timed and reported."""
 
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
+
+COMMAND = str(Path(sys.executable).with_name("potts-surrogate"))
 
 
 class Row(NamedTuple):
@@ -28,3 +32,13 @@ def one_time(call: Callable[[], object], clock: Callable[[], float] = time.perf_
     started = clock()
     call()
     return clock() - started
+
+
+def quantity(value: float, unit: str) -> str:
+    if unit == "s":
+        scale, unit = next(
+            (pair for pair in [(1, "s"), (1e-3, "ms"), (1e-6, "µs")] if value >= pair[0]),
+            (1e-9, "ns"),
+        )
+        value /= scale
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
