@@ -82,7 +82,7 @@ def linearize(
     below, above = namespace(roots).where(falls.any(1), roots[:2], ends)
     saddle = roots[2]
 
-    slope = _slope(flow, saddle, cell)
+    slope = _slope(flow, saddle, cell, ends)
     noise = real_array(
         "the variance at the saddle", at("variance", variance, saddle), 0, strict=True
     )
@@ -97,11 +97,12 @@ def linearize(
     )
 
 
-def _slope(flow: Callable[[Real], Real], saddle: Real, cell: Real) -> Real:
+def _slope(flow: Callable[[Real], Real], saddle: Real, cell: Real, ends: Real) -> Real:
     if is_traced(saddle):
         slope = jax.grad(flow)(saddle)
     else:  # the drift may be plain NumPy, which JAX cannot differentiate
-        steps = cell * np.array([[256.0, 16.0, 1.0, 1 / 16]] * 3)
+        room = abs(ends - saddle).min()  # beyond the bracket the drift may be undefined
+        steps = min(256 * cell, room / 2) / 16.0 ** np.array([range(4)] * 3)
         sides = np.array([[0], [-1], [1]])
         found = derivative(flow, saddle, initial_step=steps, step_direction=sides, maxiter=2)
         best = np.argmin(np.nan_to_num(found.error, nan=np.inf), 1)
@@ -111,6 +112,6 @@ def _slope(flow: Callable[[Real], Real], saddle: Real, cell: Real) -> Real:
             f"the drift must have a slope above 0 at its saddle {saddle:.6g}; it has {left:.6g} "
             f"on the left and {right:.6g} on the right",
         )
-    secant = (flow(saddle + cell) - flow(saddle - cell)) / (2 * cell)
+    secant = (flow(saddle + cell / 2) - flow(saddle - cell / 2)) / cell
     message = "the drift is flat at its saddle, which therefore has no linear surrogate"
     return slope * require(frozen(slope) > frozen(secant) / 2, message)

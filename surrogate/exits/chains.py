@@ -1,5 +1,8 @@
 """A chain's exit probabilities and moments, by backward recursion."""
 
+import functools
+import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -7,6 +10,7 @@ import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import require
+from surrogate.exits.band import banded, reach_for
 from surrogate.exits.censoring import gathered
 from surrogate.exits.kernel import (
     Grid,
@@ -23,35 +27,58 @@ from surrogate.exits.starts import NEVER
 from surrogate.exits.window import Window
 
 HORIZONS = (256, 1024, 4096, 16384)
+RARE = -25.0  # a log-probability
+FEW_STEPS = 8  # for fewer, a band costs more to set up than it saves
 
 
 def chain_exits(
-    process: Any, points: Real, window: Window, order: int, level: int, tolerance: float
-) -> tuple[Real, bool]:
-    """Two rows: log P(left) and log P(right) at order 0, and else E τ and E τ²."""
+    process: Any,
+    points: Real,
+    window: Window,
+    order: int,
+    level: int,
+    tolerance: float,
+    log_least: Callable[[Real], Real],
+) -> Real:
+    """Two rows: log P(left) and log P(right) at order 0, and else E τ and E τ².
+
+    From those logarithms, `log_least` bounds the least probability that the caller will report.
+    """
     grid = build_grid(process, points, window, level)
+    if order > 0:
+        return _values(process, grid, window, order, tolerance, 0.0)
     can_leave = _can_leave(grid, window)
-    if not is_traced(can_leave) and not can_leave and order == 0:
-        return np.full((2, len(points)), np.nan), False
-    settled = settling_time(process, grid, tolerance)
-    for horizon in HORIZONS:
-        steps = horizon if is_traced(settled) else int(min(settled, horizon))
-        check_cost(grid, steps)
-        table = variances(process, grid.rows, np.arange(steps + 1.0))
-        values, alive = _backward(grid, table, settled, reflects=window.reflects, order=order)
-        # A variance that never settles stops mattering once nearly every run is over.
+    if not is_traced(can_leave) and not can_leave:
+        return np.full((2, len(points)), np.nan)
+    for log_floor in RARE, -np.inf:  # only a rare exit needs the longest jumps
+        values = _values(process, grid, window, 0, tolerance, log_floor)
         xp = namespace(values)
-        scale = frozen(values) if order == 0 else 0.01
-        ok = (settled <= horizon) | (frozen(alive) <= tolerance * scale) | (frozen(values) == 0)
-        if is_traced(ok) or ok.all():
+        logs = xp.where(values == 0, NEVER, xp.log(xp.where(values == 0, 1.0, values)))
+        if is_traced(logs) or is_traced(least := log_least(logs)) or least > log_floor:
             break
-    values = values * require(
-        ok, f"the variance still depends on time after {horizon} steps, and runs last that long"
+    return logs * namespace(can_leave).where(can_leave, 1.0, np.nan)
+
+
+def _values(
+    process: Any, grid: Grid, window: Window, order: int, tolerance: float, log_floor: float
+) -> Real:
+    """Probabilities or moments, with their relative accuracy down to exp(`log_floor`)."""
+    settled, p = settling_time(process, grid, tolerance), frozen(grid.move_probability)
+    log_error = math.log(tolerance / 100) + log_floor
+    for moves in HORIZONS:
+        steps = moves if is_traced(settled, p) else int(min(settled, moves / p, HORIZONS[-1]))
+        table = variances(process, grid.rows, np.arange(steps + 1.0))
+        values, alive = _backward(
+            grid, table, settled, log_error, reflects=window.reflects, order=order
+        )
+        # A variance that never settles stops mattering once nearly every run is over.
+        scale = frozen(values) if order == 0 else 0.01
+        ok = (settled <= steps) | (frozen(alive) <= tolerance * scale) | (frozen(values) == 0)
+        if is_traced(ok) or ok.all() or steps == HORIZONS[-1]:
+            break
+    return values * require(
+        ok, f"the variance still depends on time after {steps} steps, and runs last that long"
     )
-    if order == 0:
-        values = xp.where(values == 0, NEVER, xp.log(xp.where(values == 0, 1.0, values)))
-        values = values * xp.where(can_leave, 1.0, np.nan)
-    return values, False
 
 
 def _can_leave(grid: Grid, window: Window) -> Real:
@@ -64,7 +91,14 @@ def _can_leave(grid: Grid, window: Window) -> Real:
 
 @staged("reflects", "order")
 def _backward(
-    xp: Any, grid: Grid, table: Real, settled: Real, *, reflects: tuple[bool, bool], order: int
+    xp: Any,
+    grid: Grid,
+    table: Real,
+    settled: Real,
+    log_error: Real,
+    *,
+    reflects: tuple[bool, bool],
+    order: int,
 ) -> tuple[Real, Real]:
     """The values at the starts, and the chance to outlast the table of variances."""
     size, p = len(grid.nodes), grid.move_probability
@@ -84,8 +118,10 @@ def _backward(
         mean = total(ones / p)
         last = xp.concatenate([mean, total((2 * mean - 1) / p) if order == 2 else 0 * mean], 1)
 
+    kernel_at: Any = functools.partial(densities, xp, gaps)
+
     def step_back(later: Real, variance: Real) -> Real:
-        moved = densities(xp, gaps, variance) @ (grid.weights[:, None] * later[:size])
+        moved = kernel_at(variance) @ (grid.weights[:, None] * later[:size])
         now = (1 - p) * later + p * moved
         if order == 0:
             return now + p * xp.concatenate([exits(xp, grid, variance, reflects), 0 * ones], 1)
@@ -93,9 +129,16 @@ def _backward(
 
     state = xp.concatenate([last, ones], 1)
     if xp is np:
+        # Each step that leaves out the far nodes can lose their chance times the largest value.
+        largest = np.nan_to_num(last.max() + len(table) ** order)
+        reach = reach_for(log_error - math.log(len(table)) - math.log(max(largest, 1)))
+        if len(table) > FEW_STEPS:
+            kernel_at, entries = banded(grid, table.max(0), reach, reflects)
+            check_cost(grid, len(table) * entries / kernel.size)
         for variance in table[-2::-1]:
             state = step_back(state, variance)
     else:
+        check_cost(grid, len(table))
 
         @jax.checkpoint  # a gradient would otherwise keep every step's kernel
         def step(state: Real, row: tuple[Real, Real]) -> tuple[Real, None]:

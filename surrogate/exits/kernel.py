@@ -84,6 +84,13 @@ def variances(process: Any, x: Real, times: Real) -> Real:
     )
 
 
+def step_deviation(process: Any, window: Window) -> float:
+    """Of a move inside the window, early or late. It is infinite where jit hides it."""
+    middle = frozen(window.interior) + np.zeros(1)
+    variance = frozen(variances(process, middle, np.array([0.0, TIMES[-1]])))
+    return math.inf if is_traced(variance) else math.sqrt(variance.min())
+
+
 def settling_time(process: Any, grid: Grid, tolerance: float) -> Real:
     """The step from which the variance no longer depends on time. It may be huge."""
     if not callable(process.variance) and not hasattr(process, "decay"):
@@ -105,16 +112,19 @@ def densities(xp: Any, gaps: Real, variance: Real) -> Real:
     logs -= 0.5 * xp.log(2 * math.pi * variance[:, None])
     if xp is not np:
         return xp.exp(logs).sum(0)
-    values = np.exp(logs, out=np.zeros(logs.shape), where=logs > -690)  # subnormals are slow
+    if logs.min(initial=0) > -690:
+        values = np.exp(logs, out=logs)
+    else:  # subnormals are slow
+        values = np.exp(logs, out=np.zeros(logs.shape), where=logs > -690)
     return values[0] if len(values) == 1 else values.sum(0)
 
 
-def check_cost(grid: Grid, kernels: int, products: int = 0) -> None:
+def check_cost(grid: Grid, kernels: float, products: int = 0) -> None:
     seconds = len(grid.rows) * len(grid.nodes) * (3e-9 * kernels + 3e-10 * products)
     require(
         seconds < 30,
-        f"{max(kernels, products)} steps on {len(grid.nodes)} nodes would take about {seconds:.0f} "
-        "s: narrow the window, give fewer starts or times, or raise the tolerance",
+        f"the steps on {len(grid.nodes)} nodes would take about {seconds:.0f} s: "
+        "narrow the window, give fewer starts or times, or raise the tolerance",
     )
 
 

@@ -149,7 +149,7 @@ def _solve(
     flat = times.ravel()
 
     def estimate(level: int) -> Estimate:
-        rule = start_rule(start, window, level, layers=is_diffusion(process), tails=not len(places))
+        rule = start_rule(process, start, window, level, tails=not len(places))
         shape, size = rule.points.shape[:-1], rule.points.shape[-1]
         weights, outside = (namespace(logs).exp(logs) for logs in rule[1:])
         pairs = zip(rule.points.reshape(-1, size), weights.reshape(-1, size), strict=True)

@@ -10,10 +10,11 @@ import scipy.special
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, real_array, require
 from surrogate.exits import normal
+from surrogate.exits.kernel import step_deviation
 from surrogate.exits.quadrature import composite
 from surrogate.exits.staging import frozen
 from surrogate.exits.window import Window
-from surrogate.processes import Gaussian
+from surrogate.processes import Gaussian, Process, is_diffusion
 
 NEVER = -1e200  # log 0, but with finite sums and derivatives
 DEVIATIONS = 39  # a Gaussian has no float's worth of mass beyond
@@ -60,10 +61,9 @@ def _check_unreflected(x: Real, window: Window) -> None:
 
 
 def start_rule(
-    start: Real | Gaussian, window: Window, level: int, *, layers: bool, tails: bool = True
+    process: Process, start: Real | Gaussian, window: Window, level: int, *, tails: bool = True
 ) -> Rule:
-    """With `layers` it suits a function that changes ever so fast at the window's ends, and with
-    `tails` one that only a Gaussian's far tail reaches."""
+    """With `tails` it suits a function that only a Gaussian's far tail reaches."""
     xp = namespace(start, window.low, window.high)
     if not isinstance(start, Gaussian):
         outside = xp.array(window.beyond(start))
@@ -73,7 +73,7 @@ def start_rule(
     reach = DEVIATIONS if tails else 9
     points, logs, outside = zip(
         *(
-            _gaussian_rule(Gaussian(mean, start.variance), window, level, layers, reach)
+            _gaussian_rule(process, Gaussian(mean, start.variance), window, level, reach)
             for mean in window.images(start.mean)
         ),
         strict=True,
@@ -83,7 +83,9 @@ def start_rule(
     return Rule(xp.concatenate(points, -1), xp.concatenate(logs, -1), outside)
 
 
-def _gaussian_rule(start: Gaussian, window: Window, level: int, layers: bool, reach: float) -> Rule:
+def _gaussian_rule(
+    process: Process, start: Gaussian, window: Window, level: int, reach: float
+) -> Rule:
     xp = namespace(start, window[:2])
     mean, deviation = start.mean[..., None], spread(start)[..., None]
     low, high = (xp.clip(end, -1e100, 1e100) for end in window[:2])
@@ -93,8 +95,12 @@ def _gaussian_rule(start: Gaussian, window: Window, level: int, layers: bool, re
     empty, span = first == last, frozen((last - first).max())
     span = 2 * reach if is_traced(span) else span
     cut = ((first > -reach).any(), (last < reach).any())
+    # A diffusion's answer can change ever so fast at an end, and a chain's within a few steps.
+    layers, panels = is_diffusion(process), span / 10
+    if not layers and not is_traced(width := frozen(((last - first) * deviation).max())):
+        panels = max(panels, min(width / step_deviation(process, window) / 14, 50))
     left, right = (layers and (is_traced(cut[i]) or bool(cut[i])) for i in (0, 1))
-    nodes, weights = composite(max(1, math.ceil(span / 10 * 1.6**level)) + level, (left, right))
+    nodes, weights = composite(max(1, math.ceil(panels * 1.6**level)) + level, (left, right))
     z = first + (last - first) * nodes
     logs = xp.log(xp.where(empty, 1.0, last - first) * weights / math.sqrt(2 * math.pi)) - z**2 / 2
     # Written so that Gaussians which cover the window share their points exactly.

@@ -136,15 +136,23 @@ def _solve(
     check_single(process)
     window, tolerance = checked_window(window, reflecting), checked_tolerance(tolerance)
     start = checked_start(start, window)
-    solver = diffusion_exits if is_diffusion(process) else chain_exits
 
     def estimate(level: int) -> Estimate:
-        rule = start_rule(start, window, level, layers=is_diffusion(process))
+        rule = start_rule(process, start, window, level)
         points, places = rule.points.ravel(), np.arange(rule.points.size)
         if points.size > 1 and not is_traced(points):
             points, places = np.unique(points, return_inverse=True)
-        values, final = solver(process, points, window, order, level, tolerance)
-        values = values[:, places].reshape(-1, *rule.points.shape)
+        places = places.reshape(rule.points.shape)
+
+        def log_least(logs: Real) -> Real:
+            return (logs[:, places] + frozen(rule.log_weights)).max(-1).min()
+
+        question = process, points, window, order, level, tolerance
+        if is_diffusion(process):
+            values, final = diffusion_exits(*question)
+        else:
+            values, final = chain_exits(*question, log_least), False
+        values = values[:, places]
         value, scale = summarize(namespace(values, rule.log_weights), rule, values)
         return Estimate(value, scale, final and not isinstance(start, Gaussian))
 

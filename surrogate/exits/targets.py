@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.optimize.elementwise import find_root
 
-from surrogate.backend import Real, namespace
+from surrogate.backend import Real, is_traced, namespace
 from surrogate.bisection import bisect
 from surrogate.checks import choice, first_failing, real_array, require
 from surrogate.exits.staging import frozen
@@ -67,11 +68,13 @@ def critical_parameter(
     require(callable(family), f"family must be a function that builds a process; got {family!r}")
 
     def chance(value: Real, side: str) -> Real:
-        single = np.ndim(value) == 0 and np.ndim(probability) == 0
+        single = np.size(value) == 1 and np.ndim(probability) == 0
         require(single, "probability and the bracket's ends must be single numbers")
-        result = exit_probability(family(value), start, window, side=side, tolerance=tolerance)
+        result = exit_probability(
+            family(value.reshape(())), start, window, side=side, tolerance=tolerance
+        )
         require(np.ndim(result) == 0, "start must be one point or one Gaussian")
-        return result
+        return result.reshape(value.shape)
 
     return _root("parameter", chance, probability, side, bracket, tolerance)
 
@@ -91,10 +94,11 @@ def _root(
     if namespace(target) is np and np.all(target > 0.5):  # the smaller side has the digits
         target, side = 1 - target, SIDES[side == "left"]
 
-    def excess(x: Real) -> Real:
+    def excess(x: Real, target: Real = target) -> Real:
         return chance(x, side) / target - 1
 
-    ends = frozen((excess(low), excess(high)))
+    live = excess(low), excess(high)
+    ends = frozen(live)
     ok = ~(ends[0] * ends[1] > 0)
     require(
         ok,
@@ -105,8 +109,13 @@ def _root(
             f"{first_failing(ok, (ends[1] + 1) * target)} at the ends; widen the bracket"
         ),
     )
-    root = bisect(excess, (low, high))
-    miss = frozen(excess(frozen(root)))
+    if is_traced(live):
+        root = bisect(excess, (low, high))
+        miss = frozen(excess(frozen(root)))
+    else:  # each value costs a solve, and Chandrupatla's bisection needs a fifth as many
+        enough = {"xrtol": 1e-14, "xatol": 1e-18 * np.min(abs(high - low))}
+        found = find_root(excess, (low, high), args=(target,), tolerances=enough)
+        root, miss = found.x, found.f_x
     ok = abs(miss) < max(1e-6, 100 * tolerance)
     return root * require(
         ok,

@@ -28,6 +28,11 @@ class Window(NamedTuple):
         wall = self.low if self.reflects[0] else self.high
         return [x, 2 * wall - x] if any(self.reflects) else [x]
 
+    def folded(self, x: Real) -> Real:
+        """Whichever of those is not behind the reflecting end."""
+        low, high, (left, right), _ = self
+        return low + abs(x - low) if left else high - abs(high - x) if right else x
+
     @property
     def interior(self) -> Real:
         """Some point strictly inside."""

@@ -21,7 +21,7 @@ class Walk:
         self.process, self.window, self.dt, self.rng = process, window, dt, rng
         self.normals, self.time = Normals(rng), 0
         self.absorbs = not all(np.logical_or(window.infinite, window.reflects))
-        self._positions = self._folded(starts)
+        self._positions = window.folded(starts)
         left, right = window.beyond(self._positions)
         self.sides = right.astype(np.int8) - left
         self.exit_times = np.where(self.sides, 0.0, np.inf)
@@ -55,7 +55,7 @@ class Walk:
             if lazy:
                 y = np.where(self.rng.random(count) < chance, y, x)
             if reflects:
-                y = self._folded(y)
+                y = self.window.folded(y)
             x = self._survivors(x, y, deviation, t) if self.absorbs else y
         self.x, self.time = x, self.time + steps
 
@@ -65,10 +65,6 @@ class Walk:
             "a run became NaN or infinite: give a window that keeps it where the process is "
             "defined, or take fewer or smaller steps",
         )
-
-    def _folded(self, x: NDArray) -> NDArray:
-        low, high, (left, right), _ = self.window
-        return low + abs(x - low) if left else high - abs(high - x) if right else x
 
     def _survivors(self, x: NDArray, y: NDArray, deviation: Any, t: int) -> NDArray:
         if not np.isfinite(y.sum()):

@@ -98,6 +98,27 @@ def test_deep_tail_of_a_chain_keeps_its_relative_accuracy():
     assert exit_probability(z, -125.0, (-170, 60), log=True) == pytest.approx(limit, abs=1e-9)
 
 
+@pytest.mark.parametrize("start", [-1.0, -45.0, Gaussian(-50.0, 1.0)])
+def test_a_changing_variance_keeps_the_long_jumps_that_a_deep_tail_needs(start):
+    """From far out, the likeliest way across is one jump of over 15 deviations at time 0."""
+    z = LinearChain(1.5, 1.0, excess=6.0, decay=0.5)
+    limit = exit_probability(z, start, log=True)
+    assert exit_probability(z, start, (-150, 30), log=True) == pytest.approx(limit, abs=1e-9)
+
+
+def test_a_changing_variance_on_a_wide_window_with_a_wall():
+    chain = LinearChain(-1.1, 1.0, excess=1.0, decay=0.8, move_probability=0.5)
+    folded = mean_exit_time(chain, 20.0, (0, 60), reflecting="left")
+    assert folded == pytest.approx(mean_exit_time(chain, 20.0, (-60, 60)), rel=1e-10)
+
+
+@pytest.mark.slow
+def test_the_laziest_surrogates_reach_their_limit():
+    z = surrogate.chayes_machta(100)
+    found = exit_probability(z, z.initial(1.0), (-12, 12))
+    assert found == pytest.approx(exit_probability(z, z.initial(1.0)), rel=1e-9)
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_finite_n_forms_approach_the_linear_ones(model):
     linear = exit_probability(model(3), model(3).initial(1.0), (-20, 20))

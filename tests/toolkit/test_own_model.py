@@ -29,6 +29,12 @@ def test_linearize_finds_the_built_in_surrogates(q):
     assert chain.process.growth - 1 == pytest.approx(spins.growth - 1, rel=1e-8)
 
 
+def test_linearize_stays_inside_the_bracket():
+    beta = 99.0  # the saddle is within 0.001 of the bracket's end, and 0.02 of m = 0
+    found = surrogate.linearize(lambda m: surrogate.glauber_drift(m, 100, beta), 1.0, (0.01, 1))
+    assert found.process.rate == pytest.approx(surrogate.saddle(100, beta).kappa, rel=1e-7)
+
+
 def test_linearize_takes_a_drift_in_math():
     found = linearize(math.sin, math.exp, (-4, 5), start_variance=lambda m: 2 + m)
     assert found.stable == pytest.approx((-math.pi, math.pi))
