@@ -49,7 +49,7 @@ class Inputs(dict):
             z = self["z"] = self.setting.surrogate
             self["window"] = tuple(np.array([-10, 10]) * z.initial().variance ** 0.5)
         if "paths" in names:
-            options = {"steps": 20, "dt": self["dt"], "runs": 1000, "rng": 1}
+            options = {"steps": 100, "dt": self["dt"], "runs": 1000, "rng": 1}
             self["paths"] = surrogate.sample_paths(z, z.initial(), **options).values
 
 
@@ -66,15 +66,14 @@ def distinct_inputs(names: set[str]) -> Iterator[tuple]:
 
 
 def calls(name: str) -> Iterator[dict]:
-    """The first call comes twice: it alone loads the function's modules and code."""
+    """The first is a small one, which bears the cost of loading modules and compiled code."""
     source = f"{name}({FUNCTIONS[name]})"
     names, estimates = set(re.findall(r"\b\w+\b(?!=)", source)), []
     progress.LONG_WAIT_SECONDS = 0  # so that the estimate which a terminal shows is logged
-    logging.getLogger("calibration").addHandler(handler := logging.Handler())
+    logging.getLogger().addHandler(handler := logging.Handler())
     handler.emit = estimates.append
     signal.signal(signal.SIGALRM, signal.default_int_handler)
-    cases = list(distinct_inputs(names))
-    for case in [("sw", 5, 10**5 if "n" in names else 1, "c"), *cases]:
+    for case in [("sw", 5, 300, "c"), *distinct_inputs(names)]:
         inputs, outcome = Inputs(*case), "done"
         inputs.prepare(names)
         estimates.clear()

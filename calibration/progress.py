@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, wait
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -22,7 +23,28 @@ class Monitor:
     cancelled: bool = False
 
 
+@dataclass
+class Job:
+    """Items that may come in several batches, and have one time left between them."""
+
+    total: int
+    done: int = 0
+    started: float = field(default_factory=time.monotonic)
+    announced: bool = False
+
+
 CURRENT: ContextVar[Monitor] = ContextVar("monitor")
+JOB: ContextVar[Job] = ContextVar("job")
+
+
+@contextmanager
+def one_job(total: int) -> Iterator[None]:
+    """Count the batches inside as parts of about `total` items."""
+    token = JOB.set(Job(total))
+    try:
+        yield
+    finally:
+        JOB.reset(token)
 
 
 def checkpoint(fraction_done: float) -> None:
@@ -47,6 +69,8 @@ def wait_for(
             future.result()
         return not pending
 
+    job = JOB.get(Job(total))
+    earlier, job.done = job.done, job.done + total
     if finished():
         return
     from rich import progress
@@ -54,18 +78,18 @@ def wait_for(
 
     console = Console(stderr=True)
     visible = console.is_terminal or console.is_jupyter
-    started, announced = time.monotonic(), visible
     columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
     with progress.Progress(
         *columns, console=console, transient=True, disable=not visible, redirect_stdout=False
     ) as bar:
-        task = bar.add_task(label, total=total)
+        task = bar.add_task(label, total=max(job.total, job.done), completed=earlier)
         while not finished():
             if done() > 0:  # the time spent compiling says nothing about the rest
-                bar.update(task, completed=done())
+                bar.update(task, completed=earlier + done())
             left = bar.tasks[task].time_remaining or 0
-            if not announced and left > LONG_WAIT_SECONDS and time.monotonic() - started > 5:
-                announced = True
+            due = left > LONG_WAIT_SECONDS and time.monotonic() - job.started > 5
+            if due and not (visible or job.announced):
+                job.announced = True
                 logging.getLogger(__name__).warning(
                     "%s: about %s left at this rate", label, timedelta(seconds=min(left, 1e13))
                 )

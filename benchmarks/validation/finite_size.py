@@ -37,9 +37,9 @@ def fresh(dynamics=("sw", "cm", "glauber")):
 
 
 def coverage(dynamics=("sw", "cm", "glauber"), q=5, n=5000):
-    """How often 200 calibrations to 0.03 cover the offset of one to 0.004."""
+    """How often 200 calibrations to 0.03 cover the offset of one to 0.0015."""
     for name in dynamics:
-        truth = calibration.calibrate(name, q=q, n=n, tolerance=0.004, rng=1000, workers=1)
+        truth = calibration.calibrate(name, q=q, n=n, tolerance=0.0015, rng=1000, workers=1)
         p = truth.expected_ordered
         slope = truth.standard_error / truth.offset_error / math.exp(-(ndtri(p) ** 2) / 2)
         slope *= math.sqrt(2 * math.pi)  # of the probit of the split, in the offset

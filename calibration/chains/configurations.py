@@ -28,7 +28,7 @@ def draw_spins(runs: Runs, run: int = 0, *, rng: Seed = None) -> NDArray[np.int6
     [50, 30, 20]
     """
     chain, state = final_state(runs, run)
-    q = whole_number("q (the number of colours)", chain.q, 1, 2**62)
+    q = whole_number("q (the number of colours)", chain.q, 1, 1e18)
     require_memory(40 * chain.n, f"the spins of n = {chain.n} vertices", REMEDY)
     generator = np.random.default_rng(seed_of(rng))
     labels, spins = generator.permutation(chain.n), np.empty(chain.n, np.int64)

@@ -1,5 +1,6 @@
 """A Gaussian chain on quadrature nodes (Nyström's method)."""
 
+import logging
 import math
 from typing import Any, NamedTuple
 
@@ -120,12 +121,13 @@ def densities(xp: Any, gaps: Real, variance: Real) -> Real:
 
 
 def check_cost(grid: Grid, kernels: float, products: int = 0) -> None:
-    seconds = len(grid.rows) * len(grid.nodes) * (3e-9 * kernels + 3e-10 * products)
-    require(
-        seconds < 30,
-        f"the steps on {len(grid.nodes)} nodes would take about {seconds:.0f} s: "
-        "narrow the window, give fewer starts or times, or raise the tolerance",
-    )
+    """Refuse a solve of over a minute, and announce one of some seconds."""
+    seconds = len(grid.rows) * len(grid.nodes) * (7e-9 * kernels + 3e-10 * products)
+    cost = f"a solve on {len(grid.nodes)} nodes takes about {seconds:.0f} s"
+    remedy = "narrow the window, give fewer starts or times, or raise the tolerance"
+    require(seconds < 60, f"{cost}: {remedy}")
+    if seconds > 1.5:
+        logging.getLogger(__name__).warning(cost)
 
 
 def masses(xp: Any, grid: Grid, variance: Real, y: Real, reflects: tuple[bool, bool]) -> Real:

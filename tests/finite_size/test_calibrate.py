@@ -2,12 +2,13 @@ import math
 
 import numpy as np
 import pytest
+from rich.progress import Progress
 from scipy.special import expit, logit, ndtr, ndtri
 from scipy.stats import binomtest
 
 import calibration
 import surrogate
-from calibration import calibrate
+from calibration import calibrate, progress
 from calibration.experiments.finite_size.starts import find_root
 from calibration.experiments.settling import settle
 from calibration.setting import Setting
@@ -141,6 +142,18 @@ def test_a_users_own_dynamics_is_calibrated():
 def test_the_result_does_not_depend_on_the_workers():
     one, two = (calibrate("sw", q=5, n=500, tolerance=0.1, rng=3, workers=w) for w in (1, 2))
     assert one.to_dict() == two.to_dict()
+
+
+def test_the_time_left_is_that_of_all_the_batches(monkeypatch):
+    totals = []
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    add_task = Progress.add_task
+    monkeypatch.setattr(
+        Progress, "add_task", lambda *a, **k: totals.append(k["total"]) or add_task(*a, **k)
+    )
+    found = calibrate("sw", q=5, n=5000, tolerance=0.03, rng=1)
+    assert len(totals) > 1
+    assert min(totals) > 0.8 * found.runs
 
 
 def test_a_low_barrier_is_reported():

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import logging
 import math
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +21,7 @@ from calibration.experiments.finite_size.probit import (
     surrogate_line,
 )
 from calibration.experiments.settling import LOW_BARRIER, settle
-from calibration.progress import LONG_WAIT_SECONDS
+from calibration.progress import one_job
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import real_number, require
@@ -114,7 +111,6 @@ def calibrate(
     guess, scale = surrogate_line(setting.surrogate, target)
     seeds, sides = np.random.default_rng(seed), []
     error = min(tolerance / Z_95, target * (1 - target) / math.sqrt(FEWEST_RARE))
-    planned = target * (1 - target) / error**2
     top = setting.n if setting.parameters["start_from"] == "graph" else 1
 
     def run(x: NDArray) -> NDArray:
@@ -124,16 +120,13 @@ def calibrate(
             f"no product start gives the split {target:.3g}: at n = {setting.n} the barriers are "
             f"only {setting.barriers[0]:.2g} and {setting.barriers[1]:.2g}",
         )
-        starts, began = PerRun(values), time.monotonic()
+        starts = PerRun(values)
         options: dict[str, Any] = {"rng": seeds, "workers": workers, "executor": executor}
         sides.append(settle(setting, starts, runs=len(x), max_steps=max_steps, **options).runs.side)
-        seconds = (time.monotonic() - began) / len(x) * planned
-        if len(sides) == 2 and seconds > LONG_WAIT_SECONDS:  # the first batch also compiles
-            message = "calibrate: about %.0f runs, which take %s at this rate"
-            logging.getLogger(__name__).warning(message, planned, timedelta(seconds=round(seconds)))
         return sides[-1]
 
-    line, trials = find_root(run, target, error)
+    with one_job(math.ceil(target * (1 - target) / error**2)):
+        line, trials = find_root(run, target, error)
     offset = float(guess + scale * line.root)
     low, high = (guess + scale * end for end in line.root_interval(Z_95))
     x = np.linspace(trials[:, 0].min() - 0.3, trials[:, 0].max() + 0.3, 100)
