@@ -36,7 +36,10 @@ def plot_split(
     offsets, ordered, decided = trials[trials[:, 2] > 0].T
     smoothed = (ordered + 2) / (decided + 4)
     errors = 1.96 * np.sqrt(smoothed * (1 - smoothed) / decided)
-    points = ax.errorbar(offsets, ordered / decided, errors, fmt=".", label="true chain, 95%")
+    shares = ordered / decided
+    points = ax.errorbar(
+        offsets, shares, np.minimum(errors, [shares, 1 - shares]), fmt=".", label="true chain, 95%"
+    )
     ax.plot(curve[:, 0], curve[:, 1], color=points[0].get_color(), label="fit")
     ax.plot(curve[:, 0], curve[:, 2], label=r"surrogate, $n \to \infty$", **THEORY)
     ax.axhline(target, color="grey", linewidth=0.8, label=r"$1 - \xi_n$")
