@@ -7,21 +7,24 @@ still differentiable and can be jitted.
 import functools
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 Real: TypeAlias = Any  # a float, a NumPy array or a JAX value
 State = TypeVar("State")
+# Ruling these out is several times quicker than asking whether a value is a tracer.
+PLAIN = frozenset({bool, int, float, str, FunctionType, np.bool_, np.float64, np.ndarray})
 
 
 def is_traced(*values: object) -> bool:
     """Whether any value, or any leaf of one, is under `jit`, `grad` or `vmap`."""
     jax = sys.modules.get("jax")  # nothing is traced before JAX is loaded, which takes a while
-    return jax is not None and any(
-        isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values)
-    )
+    if jax is None or PLAIN.issuperset(map(type, values)):
+        return False
+    kinds = set(map(type, jax.tree_util.tree_leaves(values))) - PLAIN
+    return bool(kinds) and any(issubclass(kind, jax.core.Tracer) for kind in kinds)
 
 
 def namespace(*values: object) -> ModuleType:

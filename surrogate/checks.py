@@ -15,6 +15,8 @@ def require(ok: Real, message: str | Callable[[], str]) -> Real:
 
     Multiplying by the factor spoils the gradient too, where a `where` would make it zero.
     """
+    if ok is True or ok is np.True_:
+        return 1.0
     if is_traced(ok):
         return namespace(ok).where(ok, 1.0, math.nan)
     if not np.all(ok):

@@ -53,8 +53,9 @@ def _called(name: str, function: Callable[..., Real], *arrays: Real) -> Real:
 
 
 def _checked(name: str, values: Real, shape: tuple[int, ...]) -> Real:
-    if not isinstance(values, np.ndarray):
-        values = namespace(values).asarray(values)
+    if isinstance(values, np.ndarray) and values.shape == shape and values.dtype == float:
+        return values
+    values = namespace(values).asarray(values)
     fits = values.ndim <= len(shape) and all(
         size in (1, wanted) for size, wanted in zip(values.shape[::-1], shape[::-1], strict=False)
     )
@@ -63,4 +64,4 @@ def _checked(name: str, values: Real, shape: tuple[int, ...]) -> Real:
             f"the {name} must give one real number at each point; for several processes at once, "
             "use a loop or jax.vmap"
         )
-    return values if values.shape == shape and values.dtype == float else values + np.zeros(shape)
+    return values + np.zeros(shape)

@@ -6,7 +6,7 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-from surrogate.backend import is_traced
+from surrogate.backend import PLAIN, is_traced
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -33,9 +33,11 @@ def float64(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 
     @functools.wraps(function)
     def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        refuse_32_bit_tracing(args, kwargs)
+        refuse_32_bit_tracing(*args, *kwargs.values())
         with jax.enable_x64(True):
             result = function(*args, **kwargs)
+        if type(result) in PLAIN:
+            return result
         refuse_32_bit_tracing(result)  # a tracer can also come in through a closure
         return result if is_traced(result) else jax.tree.map(to_numpy, result)
 

@@ -1,7 +1,7 @@
 """One-dimensional chains and diffusions, as plain data that JAX can trace."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -35,9 +35,9 @@ class Process:
         jax.tree_util.register_pytree_node_class(cls)
 
     def tree_flatten(self) -> tuple[tuple[dict[str, Any]], tuple[tuple[str, Any], ...]]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        functions = {name: values.pop(name) for name in list(values) if callable(values[name])}
-        return (values,), tuple(functions.items())
+        values = vars(self).copy()
+        functions = [(name, values.pop(name)) for name in sorted(values) if callable(values[name])]
+        return (values,), tuple(functions)
 
     @classmethod
     def tree_unflatten(cls, functions: Any, leaves: Any) -> "Process":

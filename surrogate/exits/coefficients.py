@@ -1,5 +1,6 @@
 """A diffusion's k = 2·drift/σ² and μ = 2/σ² on a mesh, and whether the mesh resolves them."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,9 +30,9 @@ def sample_coefficients(process: Any, edges: Real, probes: Real = PROBES) -> Coe
     if callable(process.volatility):
         mass = 2 / evaluate("volatility", process.volatility_at, x) ** 2
     else:
-        mass = np.zeros(x.shape) + 2 / process.volatility**2
+        mass = namespace(process.volatility).full(x.shape, 2 / process.volatility**2)
     tilt = drift * mass * width[:, None]
-    if isinstance(tilt, np.ndarray) and abs(tilt.sum()) < np.inf and mass.all():
+    if isinstance(tilt, np.ndarray) and math.isfinite(np.vdot(tilt, 1 / mass)):
         return Coefficients(width, tilt, mass)
     # An outer probe can round onto a singular end. It then only has to look rough.
     ok = (abs(frozen(tilt)) < np.inf) & (frozen(mass) > 0)
@@ -49,14 +50,16 @@ def sample_coefficients(process: Any, edges: Real, probes: Real = PROBES) -> Coe
 def is_rough(xp: Any, edges: Real, found: Coefficients, tolerance: float) -> Real:
     width, tilt, mass = found
     size = abs(tilt)
-    largest = size[:, 1:-1].max(1)
+    speed = mass * xp.exp(tilt.dot(INTEGRATE))  # it may overflow where the tilt is not gentle
+    speed = speed / speed[:, 1:-1].max(1, keepdims=True)
+    errors = abs(xp.concatenate([tilt, speed]).dot(ROUGHNESS))
+    if xp is np and errors.max() <= tolerance / 10 and size.max() <= GENTLE:
+        return np.zeros(len(width), bool)  # the usual case, which needs no allowance below
+
+    errors, largest = errors.max(1).reshape(2, -1), size[:, 1:-1].max(1)
     rounding = 1e-13 + 1e-14 * abs(edges[1:]) / (width + 1e-200)  # of the nodes' own positions
     allowed = tolerance / 10 + rounding
-
-    gentle = largest <= GENTLE
-    speed = mass * xp.exp(tilt @ INTEGRATE * gentle[:, None])
-    errors = abs(xp.array([tilt, speed]) @ ROUGHNESS).max(-1)
-    resolved = gentle & (errors[1] <= allowed * speed[:, 1:-1].max(1))
+    resolved = (largest <= GENTLE) & (errors[1] <= allowed)
     if xp is not np or largest.max() >= STEEP:
         steep = (tilt[:, 1:-1].min(1) >= STEEP) | (tilt[:, 1:-1].max(1) <= -STEEP)
         k = xp.where(steep[:, None], size, STEEP)

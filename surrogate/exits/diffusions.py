@@ -29,7 +29,7 @@ def diffusion_exits(
     values = at_edges(mesh.coefficients, reflects=window.reflects, order=order)
     if order == 0 and not mesh.final:
         values = values * namespace(values).where(_can_leave(mesh, window), 1.0, np.nan)
-    return values[:, mesh.places], mesh.final
+    return values.take(mesh.places, 1), mesh.final
 
 
 def _can_leave(mesh: Mesh, window: Window) -> Real:

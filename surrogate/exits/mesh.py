@@ -99,10 +99,10 @@ def _plain_mesh(process: Any, outline: Outline, unresolved: Demand) -> Mesh | No
     knots = frozen(outline.knots)
     if not isinstance(knots, np.ndarray) or not isinstance(outline.cuts, np.ndarray):
         return None
-    edges = np.array(sorted({*knots.tolist(), *outline.cuts.tolist()}))
+    edges = np.array(sorted({*knots.tolist(), *outline.cuts.tolist()}), float)
     while True:
         found = sample_coefficients(process, edges)
-        plain = frozen(found)
+        plain = found if isinstance(found.tilt, np.ndarray) else frozen(found)
         if not isinstance(plain.tilt, np.ndarray):
             return None
         rough = unresolved(np, edges, plain)

@@ -39,8 +39,10 @@ def slowness(xp: Any, coefficients: Coefficients) -> Real:
 def panel_series(xp: Any, coefficients: Coefficients, terms: int) -> Panels:
     """`terms` coefficients of each killing, and at least one of the resistance."""
     width, tilt, mass = coefficients
-    unit = frozen(slowness(xp, Coefficients(1.0, tilt, mass))) if terms else 1.0
-    mu = (mass.T / unit).T
+    unit, mu = 1.0, mass
+    if terms > 1:  # the higher powers need a unit that keeps them in range
+        unit = frozen(slowness(xp, Coefficients(1.0, tilt, mass)))
+        mu = (mass.T / unit).T
     if xp is np and abs(tilt).max() <= 2 * GENTLE:
         return Panels(width, width * unit, *_gentle_series(xp, tilt, mu, terms))
 
@@ -63,8 +65,12 @@ def panel_series(xp: Any, coefficients: Coefficients, terms: int) -> Panels:
 
 def _gentle_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, ...]:
     """The last five fields of `Panels`, by integrating u and u′ from (1, 0) and from (0, 1)."""
-    phi = k @ INTEGRATE
+    phi = k.dot(INTEGRATE)
     decay = xp.exp(-phi)
+    rise = decay.dot(INTEGRATE)
+    if terms == 0:
+        nothing = rise[:, :0].T
+        return 0 * phi[:, -1], -phi[:, -1], rise[None, :, -1], nothing, nothing
     source = mu / decay
 
     def step(state: Real, _: Real) -> Real:
@@ -72,7 +78,7 @@ def _gentle_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, ...]:
         return xp.array([w @ INTEGRATE, w])
 
     zero = xp.zeros(phi.shape)
-    first = xp.array([[zero + 1, decay @ INTEGRATE], [zero, decay]])
+    first = xp.array([[zero + 1, rise], [zero, decay]])
     return _fields(phi[:, -1], states(xp, step, first, np.arange(terms))[..., -1])
 
 

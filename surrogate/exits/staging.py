@@ -26,7 +26,7 @@ def staged(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
         @functools.wraps(function)
         def call(*arrays: Any, **options: Any) -> Any:
-            if is_traced(arrays):
+            if is_traced(*arrays):
                 return compiled(*arrays, **options)
             return function(np, *arrays, **options)
 
@@ -40,8 +40,8 @@ def states(xp: Any, step: Callable[..., Real], first: Real, *inputs: Real) -> Re
     if xp is np:
         found = [first]
         # Python's own floats are several times quicker than NumPy's scalars.
-        for row in zip(*(x.tolist() if x.ndim == 1 else x for x in inputs), strict=True):
-            found.append(step(found[-1], *row))
+        for row in zip(*[x.tolist() if x.ndim == 1 else x for x in inputs], strict=True):
+            found.append(first := step(first, *row))
         return np.array(found)
     first = xp.asarray(first)
     later = jax.lax.scan(lambda state, row: (step(state, *row),) * 2, first, inputs)[1]

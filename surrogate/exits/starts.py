@@ -37,7 +37,7 @@ def checked_start(start: Any, window: Window) -> Real | Gaussian:
             return Gaussian(mean, variance)
         start = mean
     if isinstance(start, float) and not math.isnan(start):
-        points = np.array(start)
+        points: Real = np.float64(start)  # a scalar's arithmetic is far quicker than an array's
     elif any(window.infinite) and not is_traced(start) and _holds_infinity(start):
         points = np.asarray(start, float)
         require(~np.isnan(points), "start must be a real number; got nan")
@@ -66,10 +66,12 @@ def start_rule(
     """With `tails` it suits a function that only a Gaussian's far tail reaches."""
     xp = namespace(start, window.low, window.high)
     if not isinstance(start, Gaussian):
-        outside = xp.array(window.beyond(start))
-        gone = (outside[0] | outside[1])[..., None]
+        left, right = window.beyond(start)
+        gone = (left | right)[..., None]
         points = xp.where(gone, frozen(window.interior), start[..., None])
-        return Rule(points, gone * NEVER, ~outside * NEVER)
+        return Rule(
+            points, xp.where(gone, NEVER, 0.0), xp.where(xp.array([left, right]), 0.0, NEVER)
+        )
     reach = DEVIATIONS if tails else 9
     points, logs, outside = zip(
         *(

@@ -1,7 +1,7 @@
 """Where and when a process leaves a window: probabilities, and moments of the time."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -139,21 +139,22 @@ def _solve(
 
     def estimate(level: int) -> Estimate:
         rule = start_rule(process, start, window, level)
-        points, places = rule.points.ravel(), np.arange(rule.points.size)
+        points, places = rule.points.ravel(), cast(Any, slice(None))
         if points.size > 1 and not is_traced(points):
             points, places = np.unique(points, return_inverse=True)
-        places = places.reshape(rule.points.shape)
+
+        def by_start(values: Real) -> Real:
+            return values[:, places].reshape(-1, *rule.points.shape)
 
         def log_least(logs: Real) -> Real:
-            return (logs[:, places] + frozen(rule.log_weights)).max(-1).min()
+            return (by_start(logs) + frozen(rule.log_weights)).max(-1).min()
 
         question = process, points, window, order, level, tolerance
         if is_diffusion(process):
             values, final = diffusion_exits(*question)
         else:
             values, final = chain_exits(*question, log_least), False
-        values = values[:, places]
-        value, scale = summarize(namespace(values, rule.log_weights), rule, values)
+        value, scale = summarize(namespace(values, rule.log_weights), rule, by_start(values))
         return Estimate(value, scale, final and not isinstance(start, Gaussian))
 
     with np.errstate(all="ignore"):

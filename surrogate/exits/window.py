@@ -20,7 +20,7 @@ class Window(NamedTuple):
 
     def beyond(self, x: Real) -> tuple[Real, Real]:
         """Whether x has left by the left, and by the right: by a finite end that absorbs."""
-        left, right = (not (self.reflects[i] or self.infinite[i]) for i in (0, 1))
+        left, right = (np.bool_(not (self.reflects[i] or self.infinite[i])) for i in (0, 1))
         return (x <= self.low) & left, (x >= self.high) & right
 
     def images(self, x: Real) -> list[Real]:
