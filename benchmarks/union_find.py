@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from calibration.random_graphs.compilation import jit
-from calibration.random_graphs.streams import uniform, word
+from calibration.random_graphs.streams import held, next_word, put_back, uniform
 from calibration.random_graphs.variates import poisson
 
 
@@ -18,14 +18,17 @@ def add_graph(sizes, filled, m, p, stream):
     """Write the component sizes of G(m, p) into `sizes` from `filled` on; return the new end."""
     parent = sizes[filled : filled + m]  # a root holds minus its size
     parent[:] = -1
-    for _ in range(poisson(-math.log1p(-p) * m * m / 2, stream)):  # loops and repeats do no harm
-        bits = word(stream)
+    edges = poisson(-math.log1p(-p) * m * m / 2, stream)  # loops and repeats do no harm
+    state = held(stream)
+    for _ in range(edges):
+        bits, state = next_word(state)
         a = root(parent, (bits >> np.uint64(32)) * np.uint64(m) >> np.uint64(32))
         b = root(parent, (bits & np.uint64(2**32 - 1)) * np.uint64(m) >> np.uint64(32))
         if a != b:
             large, small = (a, b) if parent[a] < parent[b] else (b, a)
             parent[large] += parent[small]
             parent[small] = large
+    put_back(stream, state)
     for entry in parent:
         sizes[filled] = -entry
         filled += entry < 0

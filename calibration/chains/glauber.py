@@ -7,7 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.chains.heat_bath import STRAY, Floats, Rule, Table, batch, leak, look_up, top
+from calibration.chains.heat_bath import (
+    LAW,
+    STRAY,
+    Floats,
+    Rule,
+    Table,
+    batch,
+    leak,
+    look_up,
+    one_by_one,
+    top,
+)
 from calibration.chains.potts import SpinChain
 from calibration.chains.protocol import Observables, Window
 from calibration.chains.starts import Counts
@@ -16,13 +27,14 @@ from calibration.random_graphs.compilation import lean_jit
 from calibration.random_graphs.streams import Stream, new_stream
 
 SHORTEST_BATCH = 60  # updates for each colour; shorter batches are slower than tables
+MOST_LEAK = 0.2  # the share of updates outside the floors above which a table does not pay
 MOST_CELLS = 2**16  # of a table; with many colours, most cells then straddle two
 
 
 class Tuning(NamedTuple):
     """These set the speed, and have no effect on the law."""
 
-    reach: float
+    reach: float  # or 0 for plain updates
     cells: int  # of the table, or 0 for multinomial batches
     ticks_per_call: int
 
@@ -66,6 +78,8 @@ class GlauberChain(SpinChain):
         if length * (1 + 2 * q**2 / MOST_CELLS) >= SHORTEST_BATCH * q:
             return Tuning(STRAY * math.sqrt(length), 0, math.ceil(3e5 * math.sqrt(scale) / q))
         reach = math.ceil(math.cbrt(max(40 / q, 2) * scale))
+        if reach > MOST_LEAK * scale and self.coupling < 1:
+            return Tuning(0, 0, 2 * 10**7 // q)
         cells = min(1 << (32 * q * reach).bit_length() - 1, MOST_CELLS)
         return Tuning(reach, cells, 2 * 10**7 // q)
 
@@ -101,7 +115,9 @@ def advance(
             # With a reach of this much, only the last update can leave the window.
             limit = stops[i] - ticks
             room = min(order - low, high - order, limit)
-            if table.size == 0:
+            if reach == 0:
+                ticks += one_by_one(counts, floors[LAW], rule, math.ceil(room), stream)
+            elif table.size == 0:
                 ticks += batch(counts, floors, rule, reach, room, limit, stream)
             else:
                 near = math.ceil(min(reach, room))

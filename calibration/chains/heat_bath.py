@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from calibration.chains.starts import Counts
 from calibration.random_graphs.compilation import lean_jit
-from calibration.random_graphs.streams import Stream, exponential, uniform, word
+from calibration.random_graphs.streams import (
+    Stream,
+    exponential,
+    held,
+    next_word,
+    put_back,
+    uniform,
+)
 from calibration.random_graphs.variates import add_multinomial
 
 Floats = NDArray[np.float64]
@@ -166,16 +173,56 @@ def look_up(
             for cell in range(np.uint64(math.ceil(begin)), np.uint64(end)):
                 cells[cell] = k
             first[k] = counts[k]
-    for done in range(limit):
-        bits = word(stream)
+    state, done = held(stream), 0
+    while done < limit:
+        bits, state = next_word(state)
         i, j = bits & np.uint64(size - 1), (bits >> np.uint64(32)) & np.uint64(size - 1)
         old, new = np.int64(table[REMOVAL, i]), np.int64(table[ADDITION, j])
         if old | new >= 0:
-            counts[old] -= 1
-            counts[new] += 1
+            counts[np.uint64(old)] -= 1
+            counts[np.uint64(new)] += 1
         else:
+            put_back(stream, state)
             u, v = (i + uniform(stream)) / size, (j + uniform(stream)) / size
             old, new = update(counts, floors, rule, addition, u, v)
-        if max(first[old] - counts[old], counts[new] - first[new]) == reach:
-            return done + 1
+            state = held(stream)
+        done += 1
+        out, into = np.uint64(old), np.uint64(new)  # unsigned, so that no index is wrapped
+        if max(first[out] - counts[out], counts[into] - first[into]) == reach:
+            break
+    put_back(stream, state)
+    return done
+
+
+@lean_jit
+def one_by_one(counts: Counts, weights: Floats, rule: Rule, limit: int, stream: Stream) -> int:
+    """Make plain updates, for an n so small that few would fall under any floors.
+
+    It stops before the weights, which it rescales rather than recomputes, can lose digits.
+    """
+    fill_colour_law(weights, counts, rule.coupling)
+    up, down, total = math.exp(rule.coupling), math.exp(-rule.coupling), 1.0
+    limit = int(min(limit, 4096, 1 + 2 / rule.coupling))
+    for _ in range(limit):
+        old = share_at(counts, int(uniform(stream) * rule.n))
+        if rule.counts_itself:
+            new = share_at(weights, uniform(stream) * total)
+        total += weights[old] * (down - 1)
+        weights[old] *= down
+        if not rule.counts_itself:
+            new = share_at(weights, uniform(stream) * total)
+        total += weights[new] * (up - 1)
+        weights[new] *= up
+        counts[old] -= 1
+        counts[new] += 1
     return limit
+
+
+@lean_jit
+def share_at(shares: NDArray, level: float) -> np.uint64:
+    """The index at which the running sum passes `level`."""
+    index = 0
+    for k in range(len(shares) - 1):  # without a branch, which would be mispredicted
+        level -= shares[k]
+        index += level >= 0
+    return np.uint64(index)

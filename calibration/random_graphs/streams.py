@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from calibration.random_graphs.compilation import lean_jit
 
 Stream = NDArray[np.uint64]
+Held = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 
 # 256 layers of equal area cover e^(−x). The lowest includes the tail, beyond TAIL.
 TAIL = 7.69711747013104972
@@ -34,14 +35,29 @@ def new_stream(rng: np.random.Generator) -> Stream:
 
 
 @lean_jit
+def held(stream: Stream) -> Held:
+    """The state as four numbers, which a tight loop can keep in registers until `put_back`."""
+    return stream[0], stream[1], stream[2], stream[3]
+
+
+@lean_jit
+def put_back(stream: Stream, state: Held) -> None:
+    stream[0], stream[1], stream[2], stream[3] = state
+
+
+@lean_jit
+def next_word(state: Held) -> tuple[np.uint64, Held]:
+    a, b, c, counter = state
+    bits, turned = a + b + counter, (c << np.uint64(24)) | (c >> np.uint64(40))
+    mixed = b ^ (b >> np.uint64(11)), c + (c << np.uint64(3))
+    return bits, (mixed[0], mixed[1], turned + bits, counter + np.uint64(1))
+
+
+@lean_jit
 def word(stream: Stream) -> np.uint64:
     """64 random bits."""
-    a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
-    bits = a + b + counter
-    stream[0] = b ^ (b >> np.uint64(11))
-    stream[1] = c + (c << np.uint64(3))
-    stream[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
-    stream[3] = counter + np.uint64(1)
+    bits, state = next_word(held(stream))
+    put_back(stream, state)
     return bits
 
 

@@ -152,7 +152,7 @@ def _generator(rng: Seed) -> tuple[int | None, np.random.Generator]:
     if isinstance(rng, np.random.Generator):
         return None, rng
     seed = seed_of(rng)
-    return seed, np.random.default_rng(seed)
+    return seed, np.random.Generator(np.random.SFC64(seed))  # the quickest of NumPy's
 
 
 def _draw_starts(

@@ -48,9 +48,10 @@ class Walk:
                 break
             mean, deviation = self.move(x, t)
             if normals is None:
-                y = deviation * self.normals.take(count, max(count * (horizon - t), 4096))
+                y = self.normals.take(count, max(count * (horizon - t), 4096))
             else:
-                y = deviation * normals[self.active, t]
+                y = normals[self.active, t]
+            y *= deviation
             y += mean
             if lazy:
                 y = np.where(self.rng.random(count) < chance, y, x)

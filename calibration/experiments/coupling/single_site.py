@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.chains.glauber import GlauberChain
+from calibration.chains.heat_bath import share_at
 from calibration.chains.memory import require_memory
 from calibration.chains.protocol import Window
 from calibration.experiments.coupling.dyadic import CELL, bridged, brownian_motion
@@ -100,10 +101,10 @@ def _run(
             if wait == left:
                 break
             left -= wait
-            old = _pick(counts, uniform(stream) * n)
+            old = share_at(counts, uniform(stream) * n)
             weight = weights[old]
             weights[old] = weight * (1 - own)
-            new = _pick(weights, uniform(stream) * (total - own * weight))
+            new = share_at(weights, uniform(stream) * (total - own * weight))
             weights[old] = weight * shrink
             total += weight * (shrink - 1) + weights[new] * (grow - 1)
             weights[new] *= grow
@@ -113,15 +114,6 @@ def _run(
             arrivals[1, int(clocks[1] / CELL)] += (old == 0) & (new != 0)
         path[step] = counts.max()
     return path
-
-
-@jit
-def _pick(weights: NDArray, level: float) -> int:
-    index, passed = 0, 0.0
-    for j in range(len(weights) - 1):  # without a branch, which would be mispredicted
-        passed += weights[j]
-        index += level >= passed
-    return index
 
 
 @jit
