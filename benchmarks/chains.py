@@ -80,7 +80,7 @@ def saddle_rows() -> Iterator[Row]:
         yield Row(f"{name} step in a run of 30, n = 1e12", huge, "5 such at 1e6", 5 * small, 1)
         # G(n, λ*/n) is nearer to critical than later states, and has more distinct sizes.
         huge, small = step_time(dynamics, 10**12), step_time(dynamics, 10**6)
-        yield Row(f"{name} first step alone, n = 1e12", huge, "5 such at 1e6", 5 * small)
+        yield Row(f"{name} first step alone, n = 1e12", huge, "5 such at 1e6", 5 * small, 1)
 
 
 def memory_row() -> Row:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.spatial.distance import cdist
 from scipy.special import gammaln
 
 import calibration
@@ -46,7 +47,7 @@ def dense_mixing(matrix: np.ndarray, stationary: np.ndarray) -> tuple[int, float
     gap = 1 - np.linalg.eigvalsh(np.sqrt(matrix * matrix.T))[-2]
 
     def far(laws: np.ndarray) -> bool:
-        return np.abs(laws - stationary).sum(axis=1).max() > 0.5
+        return cdist(laws, stationary[None], "cityblock").max() > 0.5
 
     powers = [matrix]
     while far(powers[-1]):

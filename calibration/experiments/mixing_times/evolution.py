@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.spatial.distance import cdist
 
 from calibration.progress import checkpoint
 
@@ -15,7 +16,8 @@ Curve = Callable[[int], float]  # the distance from equilibrium at a time
 
 
 def total_variation(laws: np.ndarray, stationary: np.ndarray) -> np.ndarray:
-    return np.abs(laws - stationary).sum(axis=-1) / 2
+    rows = laws.reshape(-1, len(stationary))  # cdist makes no copy of a large matrix
+    return cdist(rows, stationary[None], "cityblock").reshape(laws.shape[:-1]) / 2
 
 
 def solver(matrix: Matrix, shift: float) -> Callable[[np.ndarray], np.ndarray]:
@@ -60,11 +62,16 @@ class Squaring:
         time, bit = 0, 0
         while True:
             few = time > 0 and 3 * len(starts) < len(self.stationary)
-            ahead = laws @ self._power(bit - 1) if few else _dense(self._power(bit)[starts])
+            ahead = laws @ self._power(bit - 1) if few else _dense(_rows(self._power(bit), starts))
             far = total_variation(ahead, self.stationary) > epsilon
             if not far.any():
                 break
-            time, bit, starts, laws = 2**bit, bit + 1, starts[far], ahead[far]
+            time, bit, starts, laws = (
+                2**bit,
+                bit + 1,
+                starts[far],
+                _rows(ahead, np.flatnonzero(far)),
+            )
         for lower in reversed(range(bit - 1)):
             ahead = laws @ self._power(lower)
             far = total_variation(ahead, self.stationary) > epsilon
@@ -114,6 +121,11 @@ def stepped_curve(start: np.ndarray, stationary: np.ndarray, advance: Callable) 
         return float(total_variation(laws[time], stationary))
 
     return curve
+
+
+def _rows(matrix: Matrix, rows: np.ndarray) -> Matrix:
+    """These increasing rows, with no copy if they are all."""
+    return matrix if len(rows) == matrix.shape[0] else matrix[rows]
 
 
 def _dense(matrix: Matrix) -> np.ndarray:
