@@ -65,6 +65,10 @@ def distinct_inputs(names: set[str]) -> Iterator[tuple]:
             yield case
 
 
+def time_is_up(*_: object) -> None:
+    raise TimeoutError
+
+
 def calls(name: str) -> Iterator[dict]:
     """The first is a small one, which bears the cost of loading modules and compiled code."""
     source = f"{name}({FUNCTIONS[name]})"
@@ -72,7 +76,7 @@ def calls(name: str) -> Iterator[dict]:
     progress.LONG_WAIT_SECONDS = 0  # so that the estimate which a terminal shows is logged
     logging.getLogger().addHandler(handler := logging.Handler())
     handler.emit = estimates.append
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.signal(signal.SIGALRM, time_is_up)
     for case in [("sw", 5, 300, "c"), *distinct_inputs(names)]:
         inputs, outcome = Inputs(*case), "done"
         inputs.prepare(names)
@@ -83,7 +87,7 @@ def calls(name: str) -> Iterator[dict]:
             eval(source, dict(inputs))
         except ValueError as error:
             outcome = f"refused: {error}"
-        except KeyboardInterrupt:
+        except TimeoutError:
             outcome = "stopped, with an estimate" if estimates else "stopped, with no estimate"
         signal.alarm(0)
         seconds = time.perf_counter() - began
@@ -94,11 +98,15 @@ def calls(name: str) -> Iterator[dict]:
 
 
 def function_line(name: str) -> str:
-    output = subprocess.check_output([sys.executable, "-m", __spec__.name, name])
-    first, *later = map(json.loads, output.splitlines())
+    with subprocess.Popen(
+        [sys.executable, "-m", __spec__.name, name], stdout=subprocess.PIPE
+    ) as child:
+        cold = one_time(child.stdout.readline)
+        later = [json.loads(line) for line in child.stdout]
+    assert child.returncode == 0
     done = [call["seconds"] for call in later if call["outcome"] == "done"]
     others = [call["outcome"].split(":")[0] for call in later if call["outcome"] != "done"]
-    times = first["seconds"], statistics.median(done), max(done)
+    times = cold, statistics.median(done), max(done)
     notes = "; ".join(f"{others.count(kind)} {kind}" for kind in sorted(set(others)))
     cells = f"`{name.split('.')[1]}`", *(quantity(t, "s") for t in times), str(len(done)), notes
     return "| " + " | ".join(cells) + " |"
@@ -125,7 +133,7 @@ def table() -> Iterator[str]:
     for package in surrogate, calibration:
         public = {f"{package.__name__}.{name}" for name in package.__all__ if name.islower()}
         assert public <= set(FUNCTIONS), public - set(FUNCTIONS)
-    yield "| Function | First call | Median | Slowest | Calls | Other calls |"
+    yield "| Function | Cold | Median | Slowest | Calls | Other calls |"
     yield "| --- " * 6 + "|"
     yield from map(function_line, FUNCTIONS)
     yield "\n| Command | First ever | Later |\n| --- | --- | --- |"
