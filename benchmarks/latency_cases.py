@@ -80,5 +80,5 @@ COMMANDS = [
     "advise -q 7 -n 50 --start 1.3",
     "advise -q 7 -n 1e11 --start 1.3",
     "mixing -q 7 -n 25 --exact",
-    "mixing -q 7 -n 1e11 --beta s",
+    "mixing -q 7 -n 1e11 --beta 8",
 ]

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.main import get_command
 
@@ -51,3 +52,12 @@ def test_the_tests_cited_for_the_papers_exist():
     cited = set(re.findall(r"`(test_\w+)`", text("docs/papers.md")))
     assert cited
     assert cited <= set(re.findall(r"^def (test_\w+)", source, re.MULTILINE))
+
+
+def test_the_readme_has_the_constants():
+    rows = re.findall(r"^\| (\d+ \|.*) \|$", text("README.md"), re.MULTILINE)
+    q, *columns = np.array([row.split("|") for row in rows], float).T
+    table = calibration.constants(q)
+    names = "beta_c lambda_star xi_linear c_cm c_sw xi_exponential c_glauber"
+    for name, column in zip(names.split(), columns, strict=True):
+        assert column == pytest.approx(getattr(table, name), abs=5e-7)
