@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
+from scipy.optimize import brentq
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.bisection import bisect
@@ -68,13 +68,11 @@ def critical_parameter(
     require(callable(family), f"family must be a function that builds a process; got {family!r}")
 
     def chance(value: Real, side: str) -> Real:
-        single = np.size(value) == 1 and np.ndim(probability) == 0
+        single = np.ndim(value) == 0 and np.ndim(probability) == 0
         require(single, "probability and the bracket's ends must be single numbers")
-        result = exit_probability(
-            family(value.reshape(())), start, window, side=side, tolerance=tolerance
-        )
+        result = exit_probability(family(value), start, window, side=side, tolerance=tolerance)
         require(np.ndim(result) == 0, "start must be one point or one Gaussian")
-        return result.reshape(value.shape)
+        return result
 
     return _root("parameter", chance, probability, side, bracket, tolerance)
 
@@ -94,7 +92,7 @@ def _root(
     if namespace(target) is np and np.all(target > 0.5):  # the smaller side has the digits
         target, side = 1 - target, SIDES[side == "left"]
 
-    def excess(x: Real, target: Real = target) -> Real:
+    def excess(x: Real) -> Real:
         return chance(x, side) / target - 1
 
     live = excess(low), excess(high)
@@ -109,13 +107,11 @@ def _root(
             f"{first_failing(ok, (ends[1] + 1) * target)} at the ends; widen the bracket"
         ),
     )
-    if is_traced(live):
+    if is_traced(live) or np.ndim(live[0]):
         root = bisect(excess, (low, high))
-        miss = frozen(excess(frozen(root)))
-    else:  # each value costs a solve, and Chandrupatla's bisection needs a fifth as many
-        enough = {"xrtol": 1e-14, "xatol": 1e-18 * np.min(abs(high - low))}
-        found = find_root(excess, (low, high), args=(target,), tolerances=enough)
-        root, miss = found.x, found.f_x
+    else:  # each value costs a solve, and Brent's safeguarded bisection needs a fifth as many
+        root = np.float64(brentq(excess, low, high, xtol=1e-18 * abs(high - low), maxiter=1000))
+    miss = frozen(excess(frozen(root)))
     ok = abs(miss) < max(1e-6, 100 * tolerance)
     return root * require(
         ok,

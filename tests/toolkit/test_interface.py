@@ -82,6 +82,12 @@ def test_critical_start():
     )
 
 
+def test_critical_starts_of_several_variances():
+    variances = np.array([0.3, 2.0])
+    found = critical_start(Z, 0.7, (-30, 30), variance=variances)
+    assert found == pytest.approx(stats.norm.ppf(0.7) * np.sqrt(0.49 + variances), rel=1e-9)
+
+
 def test_critical_parameter():
     def family(drift):
         return Diffusion(lambda x, drift: drift, 1.0, args=(drift,))
