@@ -109,7 +109,7 @@ def _root(
     )
     if is_traced(live) or np.ndim(live[0]):
         root = bisect(excess, (low, high))
-    else:  # each value costs a solve, and Brent's safeguarded bisection needs a fifth as many
+    else:  # each value costs a solve, and Brent's safeguarded bisection needs a quarter as many
         root = np.float64(brentq(excess, low, high, xtol=1e-18 * abs(high - low), maxiter=1000))
     miss = frozen(excess(frozen(root)))
     ok = abs(miss) < max(1e-6, 100 * tolerance)
