@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from surrogate.exits.kernel import Grid, densities, square_gaps
-from surrogate.exits.window import Window
 
 FARTHEST = 37.5  # deviations; beyond them a density underflows
 
@@ -23,7 +22,7 @@ def banded(
     grid: Grid, largest_variance: NDArray, reach: float, reflects: tuple[bool, bool]
 ) -> tuple[Callable[[NDArray], Any], int]:
     """variance → the densities within `reach` deviations of each row's mean, and their number."""
-    centres = Window(grid.low, grid.high, reflects, (False, False)).folded(grid.means)
+    centres = grid.window(reflects).folded(grid.means)
     radius = reach * largest_variance**0.5
     first, last = (grid.nodes.searchsorted(centres + side * radius) for side in (-1, 1))
     width = max((last - first).max(), 1)

@@ -45,13 +45,17 @@ def chain_exits(
     From those logarithms, `log_least` bounds the least probability that the caller will report.
     """
     grid = build_grid(process, points, window, level)
+    settled = settling_time(process, grid, tolerance)
+    values_to = functools.partial(_values, process, grid, window, order, tolerance, settled)
     if order > 0:
-        return _values(process, grid, window, order, tolerance, 0.0)
+        return values_to(0.0)
     can_leave = _can_leave(grid, window)
     if not is_traced(can_leave) and not can_leave:
         return np.full((2, len(points)), np.nan)
-    for log_floor in RARE, -np.inf:  # only a rare exit needs the longest jumps
-        values = _values(process, grid, window, 0, tolerance, log_floor)
+    # Only a rare exit needs the longest jumps, and only a band leaves any out.
+    has_band = not is_traced(settled) and settled >= FEW_STEPS
+    for log_floor in (RARE, -np.inf) if has_band else (-np.inf,):
+        values = values_to(log_floor)
         xp = namespace(values)
         logs = xp.where(values == 0, NEVER, xp.log(xp.where(values == 0, 1.0, values)))
         if is_traced(logs) or is_traced(least := log_least(logs)) or least > log_floor:
@@ -60,10 +64,16 @@ def chain_exits(
 
 
 def _values(
-    process: Any, grid: Grid, window: Window, order: int, tolerance: float, log_floor: float
+    process: Any,
+    grid: Grid,
+    window: Window,
+    order: int,
+    tolerance: float,
+    settled: Real,
+    log_floor: float,
 ) -> Real:
     """Probabilities or moments, with their relative accuracy down to exp(`log_floor`)."""
-    settled, p = settling_time(process, grid, tolerance), frozen(grid.move_probability)
+    p = frozen(grid.move_probability)
     log_error = math.log(tolerance / 100) + log_floor
     for moves in HORIZONS:
         steps = moves if is_traced(settled, p) else int(min(settled, moves / p, HORIZONS[-1]))

@@ -30,6 +30,9 @@ class Grid(NamedTuple):
     means: Real  # of a move from each row
     move_probability: Real
 
+    def window(self, reflects: tuple[bool, bool]) -> Window:
+        return Window(self.low, self.high, reflects, (False, False))
+
 
 def build_grid(process: Any, points: Real, window: Window, level: int) -> Grid:
     xp = namespace(points, window[:2])
@@ -147,7 +150,7 @@ def exits(xp: Any, grid: Grid, variance: Real, reflects: tuple[bool, bool]) -> R
 
 
 def _images(grid: Grid, reflects: tuple[bool, bool]) -> list[Real]:
-    return Window(grid.low, grid.high, reflects, (False, False)).images(grid.means)
+    return grid.window(reflects).images(grid.means)
 
 
 def _ndtr(xp: Any, z: Real) -> Real:
