@@ -51,7 +51,8 @@ def test_nonsense_in_each_option_gets_a_short_message(cli, line):
         # A word given to --scheduler would be looked up as a host.
         if option.is_flag or option.name == "scheduler":
             continue
-        for value in NONSENSE:
+        signed = option.name in ("offset", "beta_offset")
+        for value in NONSENSE if signed else (*NONSENSE, "-1"):
             outcome = cli(line, option.opts[0], *[value] * option.nargs)
             assert (outcome.status, outcome.out) == (2, ""), (option.name, value)
             assert 0 < len(outcome.err) < 1500

@@ -139,7 +139,7 @@ def test_critical_parameter():
         (lambda: sample_paths(CHAIN, 0, steps=5, every=2), "must divide"),
         (lambda: sample_paths(CHAIN, 0, steps=1e6, runs=1e6), "4 GB"),
         (lambda: sample_paths(CHAIN, 0, steps=5000), "NaN or infinite"),
-        (lambda: sample_paths(CHAIN, 0, steps=5, rng=-1), "rng .* must be"),
+        (lambda: sample_paths(CHAIN, 0, steps=5, rng=-1), r"rng \(the seed\) must be"),
         (lambda: sample_paths(Z, 0, steps=5, dt=1, increments=[0.0]), "increments must have"),
         (lambda: sample_paths(Z, 0, steps=5, dt=1, method="sdeint", window=W), "cannot stop"),
         (lambda: sample_exits(Z, 0, W, runs=10, dt=5, rng=1), "too long"),
