@@ -14,10 +14,10 @@ from benchmarks import timing, union_find
 from benchmarks.plain_glauber import plain_glauber
 from benchmarks.timing import Row
 from calibration.chains.clusters import activate, colour, percolate
-from calibration.experiments.settling import settled_window
 from calibration.random_graphs.histograms import merged
 from calibration.random_graphs.sampler import component_sizes
 from calibration.random_graphs.streams import new_stream
+from calibration.reduction.settling import settled_window
 from calibration.setting import Setting
 
 RNG = np.random.default_rng(1)

@@ -14,7 +14,7 @@ import surrogate
 from benchmarks.timing import Row, best_time
 from calibration.equilibrium.laws import equilibrium_law
 from calibration.equilibrium.phase_weights import phase_weight
-from calibration.experiments.finite_size.starts import find_root
+from calibration.experiments.calibrate.calibrate import find_root
 
 
 def rows() -> Iterator[Row]:

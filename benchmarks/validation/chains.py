@@ -8,7 +8,7 @@ import argparse
 import math
 
 from calibration import verify
-from calibration.experiments.verification import Verification
+from calibration.experiments.verify import Verification
 
 CHAINS = {
     "CM": ("cm", None, 1e8, 0.004),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import calibration
 import surrogate
-from calibration.experiments.coupling.summary import WORDS, Coupling
+from calibration.experiments.couple.summary import WORDS, Coupling
 from surrogate.processes import Process
 
 SEED = 2027

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 import calibration
 import surrogate
-from calibration.experiments.settling import settle
+from calibration.reduction.settling import settle
 from calibration.setting import Setting
 from tests.finite_size.theorems import CASES, EPSILON, simulated
 from tests.finite_size.true_chain import measure

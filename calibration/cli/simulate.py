@@ -19,7 +19,7 @@ from calibration.cli.starts import START_HELP, parsed_start
 from surrogate.seeds import seed_of
 
 if TYPE_CHECKING:
-    from calibration.experiments.simulation import Simulation
+    from calibration.experiments.simulate import Simulation
 
 BYTES_PER_NUMBER = 120  # as a Python object and as text
 BYTES_PER_LINE = 1200

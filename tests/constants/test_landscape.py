@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import calibration
 import surrogate
-from calibration.experiments.landscape_curves import CURVES
+from calibration.experiments.landscape import CURVES
 from surrogate.exits.limit import limit_probability
 
 real_q = st.floats(2.05, 1000)

@@ -8,7 +8,7 @@ from scipy import linalg, stats
 
 import calibration
 import surrogate
-from calibration.experiments.coupling.single_site import glauber_noise
+from calibration.experiments.couple.single_site import glauber_noise
 from calibration.setting import Setting
 
 SMALL = 0.0005

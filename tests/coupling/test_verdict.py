@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from calibration.experiments.coupling.lower_bound import bound_every_coupling
-from calibration.experiments.coupling.verdict import judge
+from calibration.experiments.couple.lower_bound import bound_every_coupling
+from calibration.experiments.couple.verdict import judge
 
 SIZES = 10 ** np.arange(5, 11)
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import calibration
 import surrogate
 from calibration import advise
-from calibration.experiments.finite_size.splitting import cluster_log_density, colour_log_density
-from calibration.experiments.settling import settle
+from calibration.experiments.advise.splitting import cluster_log_density, colour_log_density
+from calibration.reduction.settling import settle
 from calibration.setting import Setting
 from tests.finite_size.test_calibrate import Magnets
 from tests.finite_size.theorems import CASES, EPSILON, advised, simulated

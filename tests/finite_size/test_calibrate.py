@@ -9,8 +9,8 @@ from scipy.stats import binomtest
 import calibration
 import surrogate
 from calibration import calibrate, progress
-from calibration.experiments.finite_size.starts import find_root
-from calibration.experiments.settling import settle
+from calibration.experiments.calibrate.calibrate import find_root
+from calibration.reduction.settling import settle
 from calibration.setting import Setting
 
 CURVES = {  # none but the first is the surrogate's, which is Φ(Φ⁻¹(p) + x)

@@ -8,7 +8,7 @@ from scipy.stats import binomtest, norm
 import calibration
 import surrogate
 from calibration import fit
-from calibration.experiments.settling import settle
+from calibration.reduction.settling import settle
 from calibration.setting import Setting
 
 SLOW = pytest.mark.slow

@@ -3,7 +3,7 @@ import pytest
 
 import calibration
 from calibration.equilibrium.laws import equilibrium_law
-from calibration.experiments.mixing_times.cells import equilibrium_cells, limit_cells
+from calibration.experiments.mixing.cells import equilibrium_cells, limit_cells
 from calibration.setting import Setting
 from tests.mixing.oracles import Borrowed
 

@@ -10,8 +10,8 @@ from scipy import sparse, stats
 import calibration
 import surrogate
 from calibration import transition_operator
-from calibration.experiments.mixing_times import evolution
-from calibration.experiments.mixing_times.krylov import Krylov
+from calibration.experiments.mixing import evolution
+from calibration.experiments.mixing.krylov import Krylov
 from tests.mixing.oracles import brute_matrix, shape, stepped_distances
 
 slow = pytest.mark.slow

@@ -5,7 +5,7 @@ import pytest
 
 import calibration
 import surrogate
-from calibration.experiments.mixing_times.predictions import slow_passage
+from calibration.experiments.mixing.predictions import slow_passage
 from calibration.setting import Setting
 from tests.mixing.oracles import Borrowed
 

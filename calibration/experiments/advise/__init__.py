@@ -1,0 +1,1 @@
+"""`advise`: whether a start mixes fast, and how long it needs."""

@@ -1,0 +1,1 @@
+"""`calibrate`: the critical start, measured on the true chain."""

@@ -1,1 +1,0 @@
-"""Weights, calibration, fits and advice at a given n."""

@@ -1,0 +1,1 @@
+"""`fit`: a surrogate's parameters from a user's own runs."""

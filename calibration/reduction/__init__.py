@@ -1,0 +1,1 @@
+"""A chain at finite n, seen along its order parameter."""
