@@ -1,11 +1,11 @@
 from .bisection import bisect as bisect
-from .exits.laws import exit_time_distribution as exit_time_distribution
-from .exits.laws import law_at_time as law_at_time
+from .exits.critical import critical_parameter as critical_parameter
+from .exits.critical import critical_start as critical_start
+from .exits.distributions import exit_time_distribution as exit_time_distribution
+from .exits.distributions import law_at_time as law_at_time
 from .exits.statistics import exit_probability as exit_probability
 from .exits.statistics import exit_time_variance as exit_time_variance
 from .exits.statistics import mean_exit_time as mean_exit_time
-from .exits.targets import critical_parameter as critical_parameter
-from .exits.targets import critical_start as critical_start
 from .landscape.branch import thresholds as thresholds
 from .landscape.drifts import cluster_free_energy as cluster_free_energy
 from .landscape.drifts import cm_drift as cm_drift

@@ -7,13 +7,19 @@ import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import choice, require
-from surrogate.exits.chains import chain_exits
-from surrogate.exits.diffusions import diffusion_exits
+from surrogate.exits.chain.backward import chain_exits
+from surrogate.exits.diffusion.scale_function import diffusion_exits
 from surrogate.exits.limit import limit_probability
 from surrogate.exits.refinement import Estimate, refined
 from surrogate.exits.staging import frozen
-from surrogate.exits.starts import NEVER, Rule, checked_start, start_rule
-from surrogate.exits.window import SIDES, check_single, checked_tolerance, checked_window
+from surrogate.exits.start_rule import NEVER, Rule, start_rule
+from surrogate.exits.window import (
+    SIDES,
+    check_single,
+    checked_start,
+    checked_tolerance,
+    checked_window,
+)
 from surrogate.precision import float64
 from surrogate.processes import Gaussian, Process, is_diffusion
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
-from surrogate.checks import choice, first_failing, real_number, require
-from surrogate.processes import Process
+from surrogate.checks import choice, first_failing, real_array, real_number, require
+from surrogate.processes import Gaussian, Process
 
 SIDES = ("left", "right")
 
@@ -78,6 +78,40 @@ def checked_window(window: Any, reflecting: str | None) -> Window:
 
 def _is_traced_end(end: Real) -> bool:
     return not isinstance(end, float | int) and is_traced(end) and end.ndim == 0
+
+
+def checked_start(start: Any, window: Window) -> Real | Gaussian:
+    """An array of points, which may lie at an infinite end, or a Gaussian of positive variance."""
+    if isinstance(start, Gaussian):
+        mean = real_array("the start's mean", start.mean)
+        variance = real_array("the start's variance", start.variance, 0)
+        mean, variance = namespace(mean, variance).broadcast_arrays(mean, variance)
+        if is_traced(variance) or variance.any():
+            _check_unreflected(mean, window)
+            return Gaussian(mean, variance)
+        start = mean
+    if isinstance(start, float) and not math.isnan(start):
+        points: Real = np.float64(start)  # a scalar's arithmetic is far quicker than an array's
+    elif any(window.infinite) and not is_traced(start) and _holds_infinity(start):
+        points = np.asarray(start, float)
+        require(~np.isnan(points), "start must be a real number; got nan")
+    else:
+        points = real_array("start", start)
+    _check_unreflected(points, window)
+    return points
+
+
+def _holds_infinity(start: Any) -> bool:
+    array = np.asarray(start)
+    return array.dtype.kind == "f" and bool(np.isinf(array).any())
+
+
+def _check_unreflected(x: Real, window: Window) -> None:
+    if any(window.reflects):
+        ok = x >= window.low if window.reflects[0] else x <= window.high
+        require(
+            ok, lambda: f"start must not be behind the reflecting end; got {first_failing(ok, x)}"
+        )
 
 
 def checked_tolerance(tolerance: float) -> float:

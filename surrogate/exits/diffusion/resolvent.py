@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surrogate.backend import Real
-from surrogate.exits.coefficients import Coefficients
-from surrogate.exits.panels import panel_series, slowness
+from surrogate.exits.diffusion.coefficients import Coefficients
+from surrogate.exits.diffusion.panels import panel_series, slowness
 from surrogate.exits.quadrature import WEIGHTS
 from surrogate.exits.staging import frozen, staged, states
 

@@ -14,10 +14,10 @@ import scipy.special
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import require
 from surrogate.evaluation import evaluate
-from surrogate.exits.diffusions import at_edges
-from surrogate.exits.mesh import build_mesh
+from surrogate.exits.diffusion.mesh import build_mesh
+from surrogate.exits.diffusion.resolvent import Reach, powers, transforms
+from surrogate.exits.diffusion.scale_function import at_edges
 from surrogate.exits.refinement import Estimate, Question
-from surrogate.exits.resolvent import Reach, powers, transforms
 from surrogate.exits.staging import frozen, staged
 
 BAND = 4.0  # the ratio of a band's last time to its first

@@ -10,9 +10,9 @@ import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import require
-from surrogate.exits.band import banded, reach_for
-from surrogate.exits.censoring import gathered
-from surrogate.exits.kernel import (
+from surrogate.exits.chain.band import banded, reach_for
+from surrogate.exits.chain.elimination import gathered
+from surrogate.exits.chain.kernel import (
     Grid,
     build_grid,
     check_cost,
@@ -23,7 +23,7 @@ from surrogate.exits.kernel import (
     variances,
 )
 from surrogate.exits.staging import frozen, staged
-from surrogate.exits.starts import NEVER
+from surrogate.exits.start_rule import NEVER
 from surrogate.exits.window import Window
 
 HORIZONS = (256, 1024, 4096, 16384)

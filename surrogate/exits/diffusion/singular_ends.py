@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from surrogate.backend import Real
-from surrogate.exits.coefficients import Coefficients
+from surrogate.exits.diffusion.coefficients import Coefficients
 from surrogate.exits.quadrature import DIFFERENTIATE, PROBES
 from surrogate.exits.staging import frozen, staged
 

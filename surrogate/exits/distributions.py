@@ -7,12 +7,18 @@ import numpy as np
 
 from surrogate.backend import Real, namespace
 from surrogate.checks import real_array, require
-from surrogate.exits.forward import chain_laws
-from surrogate.exits.laplace import diffusion_laws
+from surrogate.exits.chain.forward import chain_laws
+from surrogate.exits.diffusion.inversion import diffusion_laws
 from surrogate.exits.refinement import Estimate, Question, refined
 from surrogate.exits.staging import frozen
-from surrogate.exits.starts import checked_start, log_ndtr, spread, start_rule
-from surrogate.exits.window import Window, check_single, checked_tolerance, checked_window
+from surrogate.exits.start_rule import log_ndtr, spread, start_rule
+from surrogate.exits.window import (
+    Window,
+    check_single,
+    checked_start,
+    checked_tolerance,
+    checked_window,
+)
 from surrogate.precision import float64
 from surrogate.processes import Gaussian, Process, is_diffusion
 

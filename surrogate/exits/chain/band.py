@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from surrogate.exits.kernel import Grid, densities, square_gaps
+from surrogate.exits.chain.kernel import Grid, densities, square_gaps
 
 FARTHEST = 37.5  # deviations; beyond them a density underflows
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, require
-from surrogate.exits import kernel
-from surrogate.exits.kernel import Grid
+from surrogate.exits.chain import kernel
+from surrogate.exits.chain.kernel import Grid
 from surrogate.exits.refinement import Estimate, Question
 from surrogate.exits.staging import frozen, staged
 

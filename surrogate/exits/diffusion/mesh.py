@@ -7,9 +7,9 @@ import jax
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
-from surrogate.exits.coefficients import Coefficients, is_rough, sample_coefficients
+from surrogate.exits.diffusion.coefficients import Coefficients, is_rough, sample_coefficients
+from surrogate.exits.diffusion.singular_ends import mend_ends
 from surrogate.exits.quadrature import NODES
-from surrogate.exits.singular_ends import mend_ends
 from surrogate.exits.staging import frozen
 from surrogate.exits.window import Window
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from surrogate.backend import Real, namespace
-from surrogate.exits.coefficients import Coefficients
-from surrogate.exits.mesh import Mesh, build_mesh
-from surrogate.exits.panels import Panels, panel_series
+from surrogate.exits.diffusion.coefficients import Coefficients
+from surrogate.exits.diffusion.mesh import Mesh, build_mesh
+from surrogate.exits.diffusion.panels import Panels, panel_series
+from surrogate.exits.diffusion.singular_ends import WALL
 from surrogate.exits.quadrature import WEIGHTS
-from surrogate.exits.singular_ends import WALL
 from surrogate.exits.staging import frozen, staged, states
-from surrogate.exits.starts import NEVER
+from surrogate.exits.start_rule import NEVER
 from surrogate.exits.window import Window
 
 ZERO = np.zeros(1)

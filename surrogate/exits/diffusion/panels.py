@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from surrogate.backend import Real
-from surrogate.exits.coefficients import GENTLE, STEEP, Coefficients, smooth_solution
+from surrogate.exits.diffusion.coefficients import GENTLE, STEEP, Coefficients, smooth_solution
 from surrogate.exits.quadrature import EXTEND, INTEGRATE
 from surrogate.exits.staging import frozen, states
 

@@ -1,0 +1,1 @@
+"""The solvers for a Gaussian chain in a fixed window."""

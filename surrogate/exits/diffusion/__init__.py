@@ -1,0 +1,1 @@
+"""The solvers for a diffusion that does not depend on time."""

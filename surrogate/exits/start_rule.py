@@ -1,0 +1,86 @@
+"""A start as weighted points inside the window, and the mass that is already outside."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import scipy.special
+
+from surrogate.backend import Real, is_traced, namespace
+from surrogate.exits import normal
+from surrogate.exits.chain.kernel import step_deviation
+from surrogate.exits.quadrature import composite
+from surrogate.exits.staging import frozen
+from surrogate.exits.window import Window
+from surrogate.processes import Gaussian, Process, is_diffusion
+
+NEVER = -1e200  # log 0, but with finite sums and derivatives
+DEVIATIONS = 39  # a Gaussian has no float's worth of mass beyond
+
+
+class Rule(NamedTuple):
+    points: Real  # the start's shape, and then an axis to sum over
+    log_weights: Real
+    log_outside: Real  # left and right, and then the start's shape
+
+
+def start_rule(
+    process: Process, start: Real | Gaussian, window: Window, level: int, *, tails: bool = True
+) -> Rule:
+    """With `tails` it suits a function that only a Gaussian's far tail reaches."""
+    xp = namespace(start, window.low, window.high)
+    if not isinstance(start, Gaussian):
+        left, right = window.beyond(start)
+        gone = (left | right)[..., None]
+        points = xp.where(gone, frozen(window.interior), start[..., None])
+        return Rule(
+            points, xp.where(gone, NEVER, 0.0), xp.where(xp.array([left, right]), 0.0, NEVER)
+        )
+    reach = DEVIATIONS if tails else 9
+    points, logs, outside = zip(
+        *(
+            _gaussian_rule(process, Gaussian(mean, start.variance), window, level, reach)
+            for mean in window.images(start.mean)
+        ),
+        strict=True,
+    )
+    left, right = functools.reduce(xp.logaddexp, outside)
+    outside = xp.array([left + NEVER * window.reflects[0], right + NEVER * window.reflects[1]])
+    return Rule(xp.concatenate(points, -1), xp.concatenate(logs, -1), outside)
+
+
+def _gaussian_rule(
+    process: Process, start: Gaussian, window: Window, level: int, reach: float
+) -> Rule:
+    xp = namespace(start, window[:2])
+    mean, deviation = start.mean[..., None], spread(start)[..., None]
+    low, high = (xp.clip(end, -1e100, 1e100) for end in window[:2])
+    z_low, z_high = (xp.clip((end - mean) / deviation, -1e50, 1e50) for end in (low, high))
+
+    first, last = (xp.clip(z, -reach, reach) for z in (z_low, z_high))
+    empty, span = first == last, frozen((last - first).max())
+    span = 2 * reach if is_traced(span) else span
+    cut = ((first > -reach).any(), (last < reach).any())
+    # A diffusion's answer can change ever so fast at an end, and a chain's within a few steps.
+    layers, panels = is_diffusion(process), span / 10
+    if not layers and not is_traced(width := frozen(((last - first) * deviation).max())):
+        panels = max(panels, min(width / step_deviation(process, window) / 14, 50))
+    left, right = (layers and (is_traced(cut[i]) or bool(cut[i])) for i in (0, 1))
+    nodes, weights = composite(max(1, math.ceil(panels * 1.6**level)) + level, (left, right))
+    z = first + (last - first) * nodes
+    logs = xp.log(xp.where(empty, 1.0, last - first) * weights / math.sqrt(2 * math.pi)) - z**2 / 2
+    # Written so that Gaussians which cover the window share their points exactly.
+    low = xp.where(z_low < first, mean + deviation * first, low)
+    high = xp.where(z_high > last, mean + deviation * last, high)
+    points = xp.where(empty, frozen(window.interior), low + (high - low) * nodes)
+    outside = xp.stack([log_ndtr(z_low[..., 0]), log_ndtr(-z_high[..., 0])])
+    return Rule(points, xp.where(empty, NEVER, logs), outside)
+
+
+def spread(start: Gaussian) -> Real:
+    """The standard deviation. A variance of 0 becomes one too small to matter."""
+    return namespace(start.variance).sqrt(start.variance + 1e-80)
+
+
+def log_ndtr(x: Real) -> Real:
+    return normal.log_ndtr(x) if is_traced(x) else scipy.special.log_ndtr(x)
