@@ -9,27 +9,27 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Exits:
-    times: NDArray = field(repr=False)  # infinite for an undecided run
-    sides: NDArray = field(repr=False)  # −1 for left, 1 for right, 0 for undecided
+    exit_time: NDArray = field(repr=False)  # infinite for an undecided run
+    side: NDArray = field(repr=False)  # −1 for left, 1 for right, 0 for undecided
     positions: NDArray = field(repr=False)  # where each run ended
     seed: int | None  # None if a Generator was given
 
     @property
     def undecided(self) -> Any:
-        return np.sum(self.sides == 0, axis=-1)
+        return np.sum(self.side == 0, axis=-1)
 
     @property
     def right_fraction(self) -> Any:
         """Of all the runs, the undecided ones included."""
-        return np.mean(self.sides == 1, axis=-1)
+        return np.mean(self.side == 1, axis=-1)
 
     @property
     def standard_error(self) -> Any:
-        return np.sqrt(self.right_fraction * (1 - self.right_fraction) / self.sides.shape[-1])
+        return np.sqrt(self.right_fraction * (1 - self.right_fraction) / self.side.shape[-1])
 
     def __repr__(self) -> str:
         return (
-            f"Exits(runs={self.sides.shape[-1]}, right_fraction={self.right_fraction.round(4)} ± "
+            f"Exits(runs={self.side.shape[-1]}, right_fraction={self.right_fraction.round(4)} ± "
             f"{self.standard_error.round(4)}, undecided={self.undecided}, seed={self.seed})"
         )
 
@@ -48,7 +48,7 @@ class Paths:
         import matplotlib.pyplot as plt
 
         ax = ax or plt.subplots()[1]
-        values, sides = self.values.reshape(-1, len(self.times)), self.exits.sides.ravel()
+        values, sides = self.values.reshape(-1, len(self.times)), self.exits.side.ravel()
         for run in np.unique(np.linspace(0, len(sides) - 1, 200).astype(int)):
             ax.plot(self.times, values[run], color=("C7", "C1", "C0")[sides[run]], linewidth=0.7)
         ax.set(xlabel="time", ylabel="Z")

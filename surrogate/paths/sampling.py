@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from surrogate.backend import Real, is_traced
 from surrogate.checks import choice, real_array, real_number, require, whole_number
-from surrogate.exits.starts import checked_start
 from surrogate.exits.statistics import mean_exit_time
-from surrogate.exits.window import Window, check_single, checked_window
+from surrogate.exits.window import Window, check_single, checked_start, checked_window
 from surrogate.paths.samples import Exits, Paths
 from surrogate.paths.walk import Walk
 from surrogate.precision import float64

@@ -27,10 +27,10 @@ def test_monte_carlo_matches_the_window_and_the_limit(model):
     narrow, wide = (
         sample_exits(z, start, w, runs=30_000, dt=dt, rng=1) for w in [(-2, 5), (-30, 30)]
     )
-    assert within(narrow.sides == 1, surrogate.exit_probability(z, start, (-2, 5)))
-    assert within(narrow.times, surrogate.mean_exit_time(z, start, (-2, 5)))
-    assert within(wide.sides == 1, surrogate.exit_probability(z, start))
-    assert not within(narrow.sides == 1, surrogate.exit_probability(z, start))
+    assert within(narrow.side == 1, surrogate.exit_probability(z, start, (-2, 5)))
+    assert within(narrow.exit_time, surrogate.mean_exit_time(z, start, (-2, 5)))
+    assert within(wide.side == 1, surrogate.exit_probability(z, start))
+    assert not within(narrow.side == 1, surrogate.exit_probability(z, start))
 
 
 def test_exit_times_are_not_shifted_from_the_solved_density():
@@ -43,10 +43,10 @@ def test_exit_times_are_not_shifted_from_the_solved_density():
 
         return stats.kstest(times, cdf).pvalue
 
-    assert p_value(exits.times) > 1e-3
-    assert p_value(np.ceil(exits.times / 0.1) * 0.1) < 1e-6
+    assert p_value(exits.exit_time) > 1e-3
+    assert p_value(np.ceil(exits.exit_time / 0.1) * 0.1) < 1e-6
     mean = oracles.brownian_moments(0.5, 1, 0.2, -1, 1)[0]
-    assert within(exits.times, mean)
+    assert within(exits.exit_time, mean)
     free = sample_paths(BROWNIAN, 0.2, steps=150, dt=0.1, runs=5000, rng=2).values
     assert not within(0.1 * np.argmax(abs(free) >= 1, axis=1), mean, errors=10)
 
@@ -56,8 +56,8 @@ def test_paths_stop_on_the_boundary_without_overshoot(ax):
     exits = paths.exits
     assert abs(paths.values).max() == 1
     assert 0 < exits.undecided < 2000
-    np.testing.assert_array_equal(abs(paths.values) == 1, paths.times >= exits.times[:, None])
-    np.testing.assert_array_equal(np.trunc(paths.values[:, -1]), exits.sides)
+    np.testing.assert_array_equal(abs(paths.values) == 1, paths.times >= exits.exit_time[:, None])
+    np.testing.assert_array_equal(np.trunc(paths.values[:, -1]), exits.side)
     assert len(paths.plot(ax).lines) == 200
 
 
@@ -78,24 +78,26 @@ def test_linear_transitions_are_exact(rate):
 def test_state_dependent_noise_reflection_and_a_general_chain():
     process = Diffusion(lambda x: x - x**3, lambda x: 0.7 + 0.2 * np.sin(x))
     exits = sample_exits(process, 0.0, (0, 1), reflecting="left", runs=10_000, dt=0.002, rng=5)
-    assert within(exits.times, surrogate.mean_exit_time(process, 0.0, (0, 1), reflecting="left"))
+    assert within(
+        exits.exit_time, surrogate.mean_exit_time(process, 0.0, (0, 1), reflecting="left")
+    )
     chain = surrogate.GaussianChain(np.sin, lambda x, t: 1 + x**2 / (1 + t), 0.6)
     exits = sample_exits(chain, 0.5, (-2, 1), runs=50_000, rng=5)
-    assert within(exits.times, surrogate.mean_exit_time(chain, 0.5, (-2, 1)))
-    assert within(exits.sides == 1, surrogate.exit_probability(chain, 0.5, (-2, 1)))
+    assert within(exits.exit_time, surrogate.mean_exit_time(chain, 0.5, (-2, 1)))
+    assert within(exits.side == 1, surrogate.exit_probability(chain, 0.5, (-2, 1)))
 
 
 def test_a_window_too_wide_to_solve_can_be_sampled():
     z = surrogate.swendsen_wang(3)
     exits = sample_exits(z, 2.0, (-1e9, 1e9), runs=4000, rng=9)
-    assert within(exits.sides == 1, surrogate.exit_probability(z, 2.0))
+    assert within(exits.side == 1, surrogate.exit_probability(z, 2.0))
 
 
 def test_runs_past_max_time_are_undecided():
     exits = sample_exits(BROWNIAN, 0.2, (-1, 1), runs=20_000, dt=0.2, max_time=0.5, rng=6)
     law = surrogate.exit_time_distribution(BROWNIAN, 0.2, (-1, 1), 0.5)
-    assert within(exits.sides == 0, law.undecided)
-    np.testing.assert_array_equal(exits.times > 0.5, exits.sides == 0)
+    assert within(exits.side == 0, law.undecided)
+    np.testing.assert_array_equal(exits.exit_time > 0.5, exits.side == 0)
 
 
 def test_sdeint_has_strong_order_one_on_given_increments():
@@ -121,7 +123,7 @@ def test_seeds_shapes_and_thinning():
     assert again.values.shape == (2, 3, 4)
     np.testing.assert_array_equal(again.values, first.values[..., ::4])
     assert np.all(again.values[1] == 5)
-    assert not again.exits.times[1].any()
+    assert not again.exits.exit_time[1].any()
 
 
 def test_compiled_normals_are_those_of_numpy():
