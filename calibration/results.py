@@ -1,18 +1,37 @@
-"""What every result can do: print itself, and turn into plain data."""
+"""What every result can do: print itself, and turn into plain data or a table."""
+
+from __future__ import annotations
 
 import dataclasses
+import functools
 import html
+import inspect
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 
 import numpy as np
 
+from surrogate.checks import require, whole_number
+from surrogate.seeds import seed_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
 LONGEST_SHOWN = 8  # longer arrays are shown by their shape
+ERROR_DIGITS = 2  # an error is shown to this many digits, and its estimate to the same place
+Row: TypeAlias = dict[str, Any]
 
 
 class Result:
-    """Base of the frozen result dataclasses. Fields with repr=False are not shown or exported."""
+    """Base of the frozen result dataclasses. Fields with repr=False are not shown or exported.
+
+    A field x is shown rounded to its error: the field x_error, or x_interval, or the one that
+    `field(metadata={"error": ...})` names.
+    """
+
+    row_fields: ClassVar[tuple[str, ...]] = ()  # arrays with an entry for each row, such as each n
 
     def __init_subclass__(cls) -> None:
         cls.__repr__ = Result.__repr__  # type: ignore[method-assign]  # or dataclass writes its own
@@ -21,18 +40,117 @@ class Result:
         """The fields as JSON types; what is NaN or infinite becomes None."""
         return plain(self)
 
+    def to_frame(self) -> DataFrame:
+        """The rows as a pandas DataFrame."""
+        import pandas
+
+        return pandas.DataFrame([flat(row) for row in self.rows()])
+
+    def rows(self) -> list[Row]:
+        """The result as a table: one row, or one for each entry of its `row_fields`."""
+        fields = _as_mapping(self)
+        if self.row_fields:
+            columns = np.broadcast_arrays(*(np.ravel(fields[name]) for name in self.row_fields))
+            return [
+                dict(zip(self.row_fields, row, strict=True)) for row in zip(*columns, strict=True)
+            ]
+        parameters = fields.pop("parameters", {})
+        return [{key: parameters[key] for key in ("q", "n", "beta") if key in parameters} | fields]
+
+    def rounded(self, row: Row) -> Row:
+        """`row`, with each estimate and its error as text of the digits that the error allows."""
+        named = {f.name: f.metadata.get("error") for f in dataclasses.fields(self)}  # type: ignore[arg-type]
+        shown = dict(row)
+        for name, value in row.items():
+            for other in (named.get(name), f"{name}_interval", f"{name}_error"):
+                if other in row and (place := _last_place(value, row[other])) is not None:
+                    shown[name], shown[other] = _fixed(value, place), _fixed(row[other], place)
+        return shown
+
+    @classmethod
+    def plot_several(cls, results: Sequence[Any], ax: Axes | None = None) -> Axes:
+        """The results at several n in one figure. By default each is drawn on the same axes."""
+        for result in results:
+            ax = result.plot(ax)
+        assert ax is not None
+        return ax
+
     def __repr__(self) -> str:
-        rows = list(self._rows())
-        width = max(len(name) for name, _ in rows)
-        return "\n".join([type(self).__name__, *(f"  {k:{width}}  {v}" for k, v in rows)])
+        shown = self._shown()
+        width = max(map(len, shown))
+        return "\n".join([type(self).__name__, *(f"  {k:{width}}  {v}" for k, v in shown.items())])
 
     def _repr_html_(self) -> str:
         cell = '<td style="text-align:left">{}</td>'.format
-        rows = "".join(f"<tr>{cell(k)}{cell(html.escape(v))}</tr>" for k, v in self._rows())
-        return f"<table><caption>{type(self).__name__}</caption>{rows}</table>"
+        rows = (f"<tr>{cell(k)}{cell(html.escape(v))}</tr>" for k, v in self._shown().items())
+        return f"<table><caption>{type(self).__name__}</caption>{''.join(rows)}</table>"
 
-    def _rows(self) -> Iterator[tuple[str, str]]:
-        return ((name, readable(value)) for name, value in _as_mapping(self).items())
+    def _shown(self) -> dict[str, str]:
+        return {name: readable(value) for name, value in self.rounded(_as_mapping(self)).items()}
+
+
+Arguments = ParamSpec("Arguments")
+Found = TypeVar("Found", bound=Result, covariant=True)
+
+
+class Results(tuple[Found, ...]):
+    """One experiment at several n: a tuple of its results, with each field as an array."""
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        values = [each.parameters["n"] if name == "n" else getattr(each, name) for each in self]  # type: ignore[attr-defined]
+        if all(np.isscalar(value) for value in values):
+            return np.array(values)
+        return np.fromiter(values, object)  # as they are, since their shapes may differ with n
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        return self[0].plot_several(self, ax)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """For each field, a list of its values as JSON types."""
+        records = [result.to_dict() for result in self]
+        return {name: [record[name] for record in records] for name in records[0]}
+
+    def to_frame(self) -> DataFrame:
+        """The rows of all the results as a pandas DataFrame."""
+        import pandas
+
+        return pandas.concat([result.to_frame() for result in self], ignore_index=True)
+
+    def __repr__(self) -> str:
+        rows = [{"n": n} | each._shown() for n, each in zip(self.n, self, strict=True)]
+        return text_table([{k: v for k, v in row.items() if k != "parameters"} for row in rows])
+
+
+class Experiment(Protocol[Arguments, Found]):
+    """A function that gives a result for one n, and `Results` for several."""
+
+    @overload
+    def __call__(self, *args: Arguments.args, **options: Arguments.kwargs) -> Found: ...
+    @overload
+    def __call__(self, *args: Any, n: Iterable[float], **options: Any) -> Results[Found]: ...
+
+
+def several_sizes(experiment: Callable[Arguments, Found]) -> Experiment[Arguments, Found]:
+    """Let an experiment's keyword `n` be a list too. All the sizes share one seed."""
+    random = "rng" in inspect.signature(experiment).parameters
+
+    @functools.wraps(experiment)
+    def at_each_size(*args: Any, **options: Any) -> Any:
+        given = options.get("n")
+        if isinstance(given, str) or not np.iterable(given):
+            return experiment(*args, **options)
+        sizes = [whole_number("n", size, 1) for size in given]
+        require(len(sizes) > 0, "n is empty")
+        if random:
+            options["rng"] = seed_of(options.get("rng"))
+        # The smallest and the largest go first, so that a limit on n is met early.
+        smallest, *others = sorted(set(sizes))
+        found = {n: at_each_size(*args, **options | {"n": n}) for n in (smallest, *others[::-1])}
+        return Results(found[n] for n in sizes)
+
+    return at_each_size
 
 
 def plain(value: Any) -> Any:
@@ -45,6 +163,17 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def flat(row: Mapping[str, Any]) -> Row:
+    """`row`, with nested records as columns of their own."""
+    columns: Row = {}
+    for name, value in row.items():
+        if isinstance(value := _as_mapping(value), Mapping):
+            columns |= {f"{name}.{key}": item for key, item in flat(value).items()}
+        else:
+            columns[name] = value
+    return columns
 
 
 def readable(value: Any, digits: int = 6) -> str:
@@ -63,6 +192,41 @@ def readable(value: Any, digits: int = 6) -> str:
     if isinstance(value, float):
         return f"{value:.{digits}g}"
     return "–" if value is None else str(value)
+
+
+def column_names(rows: Sequence[Row]) -> list[str]:
+    return list({name: None for row in rows for name in row})
+
+
+def text_table(rows: Sequence[Row], digits: int = 6) -> str:
+    """`rows` in aligned columns. Cells are never cut or wrapped, since half a number misleads."""
+    names = column_names(rows)
+    lines = [names, *([readable(row.get(name), digits) for name in names] for row in rows)]
+    if len(rows) < len(names):  # a few long records read best side by side
+        lines = [list(column) for column in zip(*lines, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _last_place(estimate: Any, error: Any) -> int | None:
+    """The decimal place of the last digit that an error, or an interval, gives a meaning to."""
+    if isinstance(error, tuple | list) and len(error) == 2 and None not in error:
+        error = (error[1] - error[0]) / 2
+    if not (isinstance(estimate, float) and isinstance(error, float) and 0 < error < math.inf):
+        return None
+    return ERROR_DIGITS - 1 - math.floor(math.log10(error))
+
+
+def _fixed(value: Any, place: int) -> Any:
+    """`value` to that decimal place, with an exponent where zeros would only pad it."""
+    if isinstance(value, tuple | list):
+        return [_fixed(end, place) for end in value]
+    value = round(float(value), place)
+    if not math.isfinite(value) or (value == 0 and abs(place) > 9):
+        return value
+    if value == 0 or (1e-4 <= abs(value) < 1e9):
+        return f"{value:z.{min(max(place, 0), 16)}f}"
+    return f"{value:.{min(math.floor(math.log10(abs(value))) + place, 16)}e}"
 
 
 def _as_mapping(value: Any) -> Any:
