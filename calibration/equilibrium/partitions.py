@@ -57,6 +57,10 @@ class Partition(ABC):
     def sample(self, m: int, rng: np.random.Generator) -> NDArray:
         """An exact draw, given that the largest part has size m."""
 
+    def samples(self, largest: NDArray, rng: np.random.Generator) -> list[NDArray]:
+        """An exact draw for each size of the largest part."""
+        return [self.sample(int(m), rng) for m in largest]
+
     def most_beside(self, m: int) -> float:
         """The largest total of the other parts."""
         return np.inf
@@ -82,15 +86,17 @@ class Partition(ABC):
         raise ArithmeticError(f"no tilt centres the parts beside one of size {m}")
 
 
-def explore(partition: Partition, mode: int, first: int, last: int, found: NDArray) -> None:
-    """Write into found[m] the log-weight of each largest size m that matters around `mode`."""
+def explore(
+    partition: Partition, mode: int, first: int, last: int, found: NDArray, depth: float = DEPTH
+) -> None:
+    """Write into found[m] the log-weight of each largest size m, from `mode` down to `depth`."""
     top = -np.inf
     for m, direction, end in ((mode, 1, last), (mode - 1, -1, first)):
         while first <= m <= last and np.isnan(found[m]):
             sizes, logs = _block(partition, m, end, direction)
             found[sizes] = logs
             top, m = max(top, logs.max()), sizes[::direction][-1] + direction
-            if logs[::direction][-1] < top - DEPTH:
+            if logs[::direction][-1] < top - depth:
                 break
 
 

@@ -1,0 +1,151 @@
+"""The equilibrium of the Potts and random-cluster models on the complete graph."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, ndtri
+
+from calibration.equilibrium.conventions import coupling
+from calibration.equilibrium.partitions import Partition, explore
+from calibration.equilibrium.protocol import Cells, Equilibrium, Law, PhaseWeight
+from surrogate import fixed_points
+from surrogate.checks import require
+from surrogate.landscape.drifts import activation_variance, sw_variance
+from surrogate.landscape.stability import FixedPoint
+
+LARGEST_EXACT = {"potts": 10**6, "random-cluster": 10**5}
+
+
+@dataclass(frozen=True)
+class PottsEquilibrium(Equilibrium):
+    """The "potts" model on colour counts, or the "random-cluster" model on component sizes.
+
+    The order parameter is the largest count or size. A state is the q counts, or a row
+    (size, count) for each size of component.
+
+    >>> law = PottsEquilibrium("potts", 2, 3, 0.0, "linear").law
+    >>> law.values, law.probability
+    (array([2, 3]), array([0.75, 0.25]))
+    """
+
+    model: str
+    q: float
+    n: int
+    beta: float
+    convention: str
+
+    @property
+    def exact(self) -> bool:
+        return self.n <= LARGEST_EXACT[self.model]
+
+    @cached_property
+    def first_ordered(self) -> int | None:
+        for point in fixed_points(self.q, self.beta) if self.q > 2 else ():
+            if point.name == "saddle":
+                return math.ceil(self.place(point) * (1 - 1e-13))  # θ*n can be a whole number
+        return None
+
+    @property
+    def law(self) -> Law:
+        return _solve(self)[0]
+
+    def band(self, low: float, high: float) -> Law:
+        _, partition, log_total = _solve(self)
+        first, last = math.ceil(max(low, partition.smallest)), math.floor(min(high, self.n))
+        found = np.full(self.n + 1, np.nan)
+        explore(partition, first, first, last, found, depth=np.inf)
+        values = np.flatnonzero(found > -np.inf)
+        return Law(values, found[values] - log_total, partition.samples)
+
+    def asymptotic_weight(self) -> PhaseWeight:
+        from calibration.equilibrium.phase_weights import phase_weight
+
+        weight = phase_weight(self.model, self.q, self.beta, self.n, self.convention)
+        return PhaseWeight(
+            weight.log_odds, weight.error, "extrapolated" if weight.error else "exact"
+        )
+
+    def asymptotic_cells(self, levels: NDArray) -> Cells:
+        """One cell for the disordered phase, and Gaussian quantiles in the ordered one."""
+        points = fixed_points(self.q, self.beta)
+        places = [self.place(point) for point in points]
+        if self.first_ordered is None:
+            weight = float(points[-1].name == "ordered")
+        else:
+            weight = float(expit(self.phase_weight().log_odds))
+        edges, cumulative, separated = [], [], True
+        if points[0].stability == "stable":
+            edges, cumulative = [self._disordered_top()], [1 - weight]
+            separated = edges[0] < [*places, self.n / 2 + places[0] / 2][1]
+        if points[-1].name == "ordered":
+            deviation = math.sqrt(self.n * self._ordered_variance(points[-1]))
+            edges += list(np.floor(places[-1] + deviation * ndtri(levels)))
+            cumulative += list(1 - weight + weight * np.asarray(levels))
+            separated &= 20 * deviation < min(places[-1] - places[-2], self.n - places[-1])
+        require(
+            separated,
+            f"at beta = {self.beta:g}, n = {self.n:g} is past the exact equilibrium law (n <= "
+            f"{LARGEST_EXACT[self.model]:g}) and too small for its limit",
+        )
+        return Cells(np.array(edges), np.diff([0, *cumulative, 1]), "limit")
+
+    def place(self, point: FixedPoint) -> float:
+        """The order parameter at a fixed point."""
+        return self.n * (point.m if self.model == "potts" else point.theta)
+
+    def _disordered_top(self) -> float:
+        """What the order parameter exceeds with probability below 1e-5 in the disordered phase."""
+        q, n, degree = self.q, self.n, self.beta / self.q
+        if degree >= 1:
+            return math.inf
+        if self.model == "potts":
+            return n / q + 6 * math.sqrt(n / (q - self.beta)) + 10
+        return (math.log(n) + 12) / (degree - 1 - math.log(max(degree, 1e-300))) + 1
+
+    def _ordered_variance(self, point: FixedPoint) -> float:
+        """Per vertex. SW is an autoregression there, and its colouring adds noise to the giant."""
+        q, beta = self.q, self.beta
+        colour = float(sw_variance(point.m, q, beta)) / (1 - (point.map_slope or 0) ** 2)
+        if self.model == "potts":
+            return colour
+        colouring = activation_variance(point.theta, q, 1 - beta * (1 - point.theta) / q)
+        return (colour - colouring) / (1 - 1 / q) ** 2
+
+
+@lru_cache(maxsize=8)
+def _solve(measure: PottsEquilibrium) -> tuple[Law, Partition, float]:
+    """The exact law, the partition that it comes from, and the log of its total weight."""
+    model, n, limit = measure.model, measure.n, LARGEST_EXACT[measure.model]
+    require(measure.exact, f"the exact {model} law needs n <= {limit:g}; got {n:g}")
+    strength = coupling(measure.beta, n, measure.convention)
+    partition = _partition(model, measure.q, n, strength, measure.convention == "self-counting")
+    points = fixed_points(max(measure.q, 1 + 1e-9), n * strength)
+    modes = [round(measure.place(point)) for point in points if point.stability == "stable"]
+
+    # Each phase is explored on its own scale, so the lighter one keeps its relative accuracy.
+    cut = max(measure.first_ordered or 0, partition.smallest)
+    found = np.full(n + 1, np.nan)
+    for first, last in ((partition.smallest, cut - 1), (cut, n)):
+        seeds = [m for m in modes if first <= max(m, partition.smallest) <= last] or modes
+        for seed in seeds:
+            explore(partition, min(max(seed, first), last), first, last, found)
+    values = np.flatnonzero(found > -np.inf)
+    top = found[values].max()
+    log_sum = np.log(np.exp(found[values] - top).sum())
+    logs = found[values] - top - log_sum
+    values.flags.writeable = logs.flags.writeable = False  # the cache hands these out again
+    return Law(values, logs, partition.samples), partition, top + log_sum
+
+
+def _partition(model: str, q: float, n: int, strength: float, marked: bool) -> Partition:
+    from calibration.equilibrium.colours import Colours  # these load numba
+    from calibration.equilibrium.components import Components
+
+    if model == "potts":
+        require(q >= 2 and q == int(q), f"the Potts model needs a whole q of at least 2; got {q:g}")
+        return Colours(int(q), n, strength, marked * strength)
+    require(not marked, "the self-counting convention is for the Potts model only")
+    return Components(q, n, strength)
