@@ -7,7 +7,6 @@ from .dynamics import Dynamics as Dynamics
 from .dynamics import Glauber as Glauber
 from .dynamics import Phases as Phases
 from .dynamics import SwendsenWang as SwendsenWang
-from .equilibrium.limit import disordered_weight as disordered_weight
 from .experiments.advise.advise import advise as advise
 from .experiments.calibrate.calibrate import calibrate as calibrate
 from .experiments.constants import constants as constants
@@ -28,4 +27,5 @@ from .experiments.verify import verify as verify
 from .experiments.weights import equilibrium_start as equilibrium_start
 from .experiments.weights import weights as weights
 from .offsets import critical_offset as critical_offset
+from .offsets import disordered_weight as disordered_weight
 from .plots.simplex import plot_simplex as plot_simplex

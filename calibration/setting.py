@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import surrogate
 from calibration.chains.protocol import LARGEST_N, Chain
-from calibration.dynamics import Dynamics, Phases, PottsDynamics, resolve
+from calibration.dynamics import Dynamics, Phases, ask, offers, resolve
+from calibration.dynamics.lookup import colours_of
+from calibration.dynamics.profile import Profile
 from surrogate.checks import real_number, require, whole_number
 from surrogate.misprints import AsPrinted
 
 if TYPE_CHECKING:
+    from calibration.equilibrium.protocol import Equilibrium
     from surrogate.processes import Process
 
 WINDOW_EXPONENTS = {"c": 1, "u": 2 / 3}  # of the scaling windows that beta_offset moves in
@@ -33,7 +35,7 @@ class Setting:
         cls,
         dynamics: str | Dynamics,
         *,
-        q: float,
+        q: float | None = None,
         n: float,
         beta: float | str | None = "c",
         beta_offset: float = 0.0,
@@ -45,7 +47,7 @@ class Setting:
         model = resolve(
             dynamics, convention=convention, start_from=start_from, as_printed=as_printed
         )
-        q, n = real_number("q", q, 1), whole_number("n", n, 1, LARGEST_N)
+        q, n = real_number("q", colours_of(model, q), 1), whole_number("n", n, 1, LARGEST_N)
         name = _threshold_name(beta)
         value = real_number("beta", beta, 0) if name is None else _threshold(model, q, name)
         if offset := real_number("beta_offset", beta_offset):
@@ -61,6 +63,19 @@ class Setting:
     def surrogate(self) -> Process:
         """The linear surrogate."""
         return self.dynamics.surrogate(self.q, self.beta)
+
+    @cached_property
+    def profile(self) -> Profile:
+        return ask(self.dynamics, "profile")(self.q, self.beta)
+
+    @cached_property
+    def equilibrium(self) -> Equilibrium:
+        return ask(self.dynamics, "equilibrium")(self.q, self.n, self.beta)
+
+    @property
+    def has_saddle(self) -> bool:
+        """A dynamics that gives no profile is taken at its word that it has two phases."""
+        return not offers(self.dynamics, "profile") or self.profile.has_saddle
 
     @cached_property
     def chain(self) -> Chain:
@@ -126,5 +141,7 @@ def _threshold_name(beta: float | str | None) -> str | None:
 def _threshold(dynamics: Dynamics, q: float, name: str) -> float:
     if name == "c":
         return float(dynamics.critical_beta(q))
-    require(isinstance(dynamics, PottsDynamics), f"beta={name!r} needs a built-in dynamics")
-    return float(getattr(surrogate.thresholds(q), f"beta_{name}"))
+    beta_u, _, beta_s = ask(dynamics, "thresholds")(q)
+    value = float(beta_u if name == "u" else beta_s)
+    require(math.isfinite(value), f"{dynamics.name} has no beta_{name}: give beta as a number")
+    return value

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import surrogate
-from calibration.dynamics import BuiltIn, ChayesMachta, Glauber, SwendsenWang
-from calibration.equilibrium.limit import CONVENTIONS, disordered_weight
-from calibration.offsets import critical_offset
+from calibration.dynamics import ChayesMachta, Glauber, SwendsenWang
+from calibration.equilibrium.limit import CONVENTIONS
+from calibration.offsets import critical_offset, disordered_weight
 from calibration.results import Result
 from surrogate.backend import Real
 from surrogate.checks import choice
@@ -20,7 +20,7 @@ from surrogate.misprints import AsPrinted, misprints
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-OFFSETS: dict[str, BuiltIn] = {
+OFFSETS: dict[str, ChayesMachta | SwendsenWang | Glauber] = {
     "c_cm": ChayesMachta(),
     "c_sw": SwendsenWang(),
     "c_sw_spins": SwendsenWang(start_from="spins"),

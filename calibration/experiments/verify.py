@@ -13,7 +13,7 @@ from scipy.special import expit
 from calibration.chains.protocol import Window
 from calibration.dynamics import Dynamics
 from calibration.offsets import critical_offset
-from calibration.reduction.settling import LOW_BARRIER, MAX_STEPS, Split, settle, settled_window
+from calibration.reduction.settling import LOW_BARRIER, MAX_STEPS, Endings, settle, settled_window
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import require
@@ -132,7 +132,7 @@ def verify(
     )
 
 
-def judge(split: Split, expected: float, setting: Setting) -> tuple[bool | None, str]:
+def judge(split: Endings, expected: float, setting: Setting) -> tuple[bool | None, str]:
     barrier = min(setting.barriers)
     if barrier < LOW_BARRIER:
         return None, (

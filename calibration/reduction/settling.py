@@ -10,18 +10,18 @@ from scipy.special import betaincinv
 
 from calibration.chains.protocol import Window
 from calibration.chains.runs import Runs, run_chain
+from calibration.dynamics.expansion import LOW_BARRIER as LOW_BARRIER
 from calibration.setting import Setting
 from surrogate.checks import whole_number
 from surrogate.seeds import Seed
 
 MAX_STEPS = 100_000
-LOW_BARRIER = 5.0  # n·ΔΨ₁ under which runs keep crossing between the phases
 SETTLED_DROP = 25.0  # of the free energy below the saddle: a return has odds of about e⁻²⁵
 FARTHEST = 0.75  # of the way from the saddle to a phase
 
 
 @dataclass(frozen=True)
-class Split:
+class Endings:
     """How runs ended. The undecided count in the total, and widen the interval upwards."""
 
     runs: Runs
@@ -84,9 +84,9 @@ def settle(
     rng: Seed = None,
     workers: int | None = None,
     executor: Executor | None = None,
-) -> Split:
+) -> Endings:
     """Run from `start` until each run has left `settled_window`, or made `max_steps` steps."""
-    return Split(
+    return Endings(
         run_chain(
             setting.chain,
             start,

@@ -1,0 +1,134 @@
+"""What the three dynamics of the Potts model share: its thresholds, phases and weights."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+import surrogate
+from calibration.dynamics.profile import Point, Profile
+from calibration.dynamics.protocol import Phases
+from calibration.equilibrium.limit import laplace_log_weight, limit_log_odds
+from surrogate.backend import Real, namespace
+from surrogate.checks import choice
+from surrogate.landscape import drifts
+from surrogate.landscape.branch import Thresholds, critical_beta
+from surrogate.landscape.stability import FixedPoint
+from surrogate.misprints import AsPrinted, misprints
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from calibration.equilibrium.protocol import Equilibrium
+
+
+@dataclass(frozen=True, kw_only=True)
+class PottsDynamics(ABC):
+    """The order parameter is the largest component from a "graph", or colour count from "spins"."""
+
+    name: ClassVar[str]
+    time_unit: ClassVar[str] = "steps"
+    conventions: ClassVar[tuple[str, ...]] = ("linear", "exponential")
+    starts: ClassVar[tuple[str, ...]] = ("graph",)
+
+    convention: str = "linear"
+    start_from: str = "graph"
+    as_printed: AsPrinted = False
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            convention=choice(f"convention for {self.name}", self.convention, self.conventions),
+            start_from=choice(f"start_from for {self.name}", self.start_from, self.starts),
+            as_printed=misprints(self.as_printed),
+        )
+
+    @property
+    def model(self) -> str:
+        """The measure whose order parameter the chain reports."""
+        return "random-cluster" if self.start_from == "graph" else "potts"
+
+    def critical_beta(self, q: Real) -> Real:
+        return critical_beta(q)
+
+    def thresholds(self, q: Real) -> Thresholds:
+        return surrogate.thresholds(q)
+
+    def phases(self, q: float, beta: float) -> Phases:
+        point, heights = surrogate.saddle(q, beta), surrogate.barriers(q, beta)
+        barriers = float(heights.disordered), float(heights.ordered)
+        low, *_, high = surrogate.fixed_points(q, beta)
+        if self.start_from == "graph":
+            start, saddle = float(point.lambda_star), float(point.theta_star)
+            return Phases(start, low.theta, saddle, high.theta, barriers)
+        return Phases(float(point.m_star), low.m, float(point.m_star), high.m, barriers)
+
+    def limit_log_odds(self, q: Real, beta_offset: Real = 0.0) -> Real:
+        return limit_log_odds(q, self.convention, beta_offset, self.as_printed)
+
+    def ordered_log_odds(self, q: float, beta: float, n: int) -> float:
+        from calibration.equilibrium.phase_weights import ordered_log_odds
+
+        return ordered_log_odds(self.model, q, beta, n, self.convention)
+
+    def equilibrium(self, q: float, n: int, beta: float) -> Equilibrium:
+        from calibration.equilibrium.potts import PottsEquilibrium
+
+        return PottsEquilibrium(self.model, q, n, beta, self.convention)
+
+    def profile(self, q: float, beta: float) -> Profile:
+        points = tuple(self._point(point, q, beta) for point in surrogate.fixed_points(q, beta))
+        if self.start_from == "graph":  # its free energy has no limit at β = 0
+            lowest, energy, beta = 0.0, drifts.cluster_free_energy, max(beta, np.finfo(float).eps)
+        else:
+            lowest, energy = 1 / q, drifts.free_energy
+        drift = partial(self._drift, q=q, beta=beta)
+        return Profile(
+            (lowest, 1.0), drift, partial(energy, q=q, beta=beta), points, self._move_probability(q)
+        )
+
+    @abstractmethod
+    def _drift(self, share: NDArray, q: float, beta: float) -> NDArray:
+        """As in a `Profile`."""
+
+    @abstractmethod
+    def _move_probability(self, q: float) -> float | None:
+        """As in a `Profile`."""
+
+    def _rate(self, point: FixedPoint, q: float) -> float:
+        """A move multiplies a small displacement by the slope of the map F."""
+        if not point.map_slope:  # one move lands on a stable point, or far from an unstable one
+            return math.inf if point.map_slope is None else -math.inf
+        return (self._move_probability(q) or 1.0) * math.log(point.map_slope)
+
+    def _point(self, point: FixedPoint, q: float, beta: float) -> Point:
+        theta, m = point.theta, point.m
+        share = start = m
+        with np.errstate(divide="ignore"):  # at a spinodal
+            variance = m * (1 - m) / -np.float64(point.glauber_slope)
+        if self.start_from == "graph" and theta == 0:
+            share, start, variance = 0.0, beta / q, np.float64(0)
+        elif self.start_from == "graph":
+            share = theta
+            start = beta - math.log1p((q - 1) * theta) / theta  # G(n, start/n) has this giant
+            # The colour's share is the giant's, and an independent part of the other components.
+            colouring = drifts.activation_variance(theta, q, 1 - beta * (1 - theta) / q)
+            variance = (variance - colouring) / (1 - 1 / q) ** 2
+        return Point(
+            point.name,
+            share,
+            point.stability,
+            self._rate(point, q),
+            float(abs(variance)),
+            laplace_log_weight(point, q, beta, self.convention),
+            start,
+        )
+
+
+def lower_barrier(q: Real, beta: Real) -> Real:
+    heights = surrogate.barriers(q, beta)
+    return namespace(heights).minimum(*heights)
