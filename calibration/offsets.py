@@ -53,7 +53,7 @@ def critical_offset(
     `beta_offset` is b in β_c + b/n. The numbers may be arrays, and JAX can differentiate in each.
 
     >>> f"{critical_offset('cm', q=3):.10f} {critical_offset('cm', q=3, n=2e4):.4f}"
-    '1.0358270092 1.6016'
+    '1.0358270092 1.6015'
     >>> critical_offset("glauber", q=[3, 4]).round(4)
     array([ 0.1905, -0.031 ])
     """
@@ -67,7 +67,7 @@ def critical_offset(
     if getattr(model, "as_printed", False):  # the paper has no correction
         return limit + 0 * n
     expansion = ask(model, "split_expansion")(q, beta)
-    least = expansion.least_n
+    least = expansion.least_n(limit)
     ok = n >= least
     valid = require(
         ok,

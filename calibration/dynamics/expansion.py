@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from surrogate.backend import Real, namespace
 
-# A run leaves a phase in a time of about exp(barrier). Below this barrier, over e⁻⁵ ≈ 1% of the runs
-# cross back about as soon as they arrive, and "the phase that a run ends in" means little.
+# A run that arrives in a phase crosses straight back with a chance of about exp(−barrier). Below
+# this barrier that is about 1% or more, and "the phase that a run ends in" means little.
 LOW_BARRIER = 5.0
 
 
@@ -40,9 +40,19 @@ class Expansion(NamedTuple):
         return cls(barrier, *(value[..., None] for value in fields))
 
     @property
-    def least_n(self) -> Real:
-        """The n from which the barrier is high enough for the expansion to hold."""
-        return namespace(self.barrier).ceil(LOW_BARRIER / self.barrier)
+    def width(self) -> Real:
+        """The change of offset that moves the split by one standard deviation of W."""
+        xp = namespace(self)
+        return xp.sqrt(xp.sum(self.weights * self.variance / self.slope**2, axis=-1))
+
+    def least_n(self, offset: Real) -> Real:
+        """The n from which the expansion holds around this offset.
+
+        A start t deviations from the saddle is about t²/2 down the free energy. That must be
+        within the upper half of the barrier.
+        """
+        xp = namespace(self, offset)
+        return xp.ceil(xp.maximum(LOW_BARRIER, (offset / self.width) ** 2) / self.barrier)
 
     def correction(self, offset: Real) -> Real:
         """c₁: the split that the limit has at `offset` is met at offset + c₁/√n."""

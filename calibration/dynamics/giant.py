@@ -51,7 +51,8 @@ def giant_cumulants(z: Real, convention: str) -> GiantCumulants:
     """For the graph whose λα is z. The edge probability is λ/N in the "linear" convention.
 
     The giant's share x has a local law ∝ exp(N·S(x) + A(x)), whose mode is α. Here
-    S = −x ln x − (1 − x) ln(1 − x) + x ln(1 − e^(−λx)) − λx(1 − x) and A = ln g(λx) − ½ ln x(1 − x).
+    S = −x ln x − (1 − x) ln(1 − x) + x ln(1 − e^(−λx)) − λx(1 − x), and
+    A = ln g(λx) − ½ ln x(1 − x).
     """
     alpha, slope, variance = giant_at(z)
     lam, g = z / alpha, gap(z)

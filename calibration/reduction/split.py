@@ -1,6 +1,7 @@
 """The split between the phases at a given n: the one prediction that every experiment uses."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -76,32 +77,26 @@ class Split:
         """c₁/√n. It is quadratic in c, and is held constant before it can turn the curve back."""
         if not self.corrected:
             return 0 * limit
-        reach = self._reach
-        return self._expansion.correction(np.clip(limit, -reach, reach)) / math.sqrt(self.setting.n)
+        held = np.where(self._bend * limit < -1 / 4, -1 / (4 * self._bend), limit)
+        return self._expansion.correction(held) / math.sqrt(self.setting.n)
 
-    @property
-    def _reach(self) -> float:
-        """Where the slope of c₁/√n is 1/2."""
-        middle, side = self._expansion.correction(np.array([0.0, self._width]))
-        with np.errstate(divide="ignore"):
-            return float(math.sqrt(self.setting.n) * self._width**2 / (4 * abs(side - middle)))
-
-    @property
-    def _width(self) -> float:
-        """The change of offset that moves the probit of the split by 1."""
-        terms = self._expansion
-        return float(np.sqrt(terms.weights @ (terms.variance / terms.slope**2)))
+    @cached_property
+    def _bend(self) -> float:
+        """The coefficient of c² in c₁/√n."""
+        width = self._expansion.width
+        middle, side = self._expansion.correction(np.array([0.0, width]))
+        return (side - middle) / (width**2 * math.sqrt(self.setting.n)) or math.ulp(1.0)
 
     def _limit_offset(self, offset: Real) -> Real:
         """The offset at which the limit has the same split."""
         if not self.corrected:
             return offset
         # The map has a slope of at least 1/2, which bounds how far the root can be.
-        room = 3 * abs(self._shift(offset)) + self._width
+        room = 3 * abs(self._shift(offset)) + self._expansion.width
         return bisect(lambda c: c + self._shift(c) - offset, (offset - room, offset + room))
 
     def _offset_error(self, limit: float) -> float:
         if not self.corrected:
             return 0.0
-        score = abs(limit) / self._width
-        return self._width * (1 + score**2) * 0.3 / min(self.setting.barriers)
+        score = abs(limit) / self._expansion.width
+        return self._expansion.width * (1 + score**2) * 0.3 / min(self.setting.barriers)
