@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     from calibration.equilibrium.protocol import Equilibrium
 
+LOG_ODDS_TOLERANCE = 1e-5  # it would take over 10¹⁰ runs to see this in a split
+
 
 @dataclass(frozen=True, kw_only=True)
 class PottsDynamics(ABC):
@@ -39,6 +41,12 @@ class PottsDynamics(ABC):
     convention: str = "linear"
     start_from: str = "graph"
     as_printed: AsPrinted = False
+
+    def __init_subclass__(cls) -> None:
+        """What follows the exact moves of one chain is not inherited along with another chain."""
+        if "chain" in vars(cls):
+            for name in {"coupling", "control_variates", "operator"} - vars(cls).keys():
+                setattr(cls, name, None)
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -71,9 +79,7 @@ class PottsDynamics(ABC):
         return limit_log_odds(q, self.convention, beta_offset, self.as_printed)
 
     def ordered_log_odds(self, q: float, beta: float, n: int) -> float:
-        from calibration.equilibrium.phase_weights import ordered_log_odds
-
-        return ordered_log_odds(self.model, q, beta, n, self.convention)
+        return self.equilibrium(q, n, beta).phase_weight(LOG_ODDS_TOLERANCE).log_odds
 
     def equilibrium(self, q: float, n: int, beta: float) -> Equilibrium:
         from calibration.equilibrium.potts import PottsEquilibrium

@@ -63,6 +63,12 @@ CAPABILITIES = {
     "profile": ("(q, beta)", "its drift and free energy along the order parameter"),
     "equilibrium": ("(q, n, beta)", "its equilibrium law and samples of it"),
     "operator": ("(q, n, beta)", "its exact transition matrix"),
+    "coupling": (
+        "(q, n, beta)",
+        "a coupling of its chain with its surrogate (compare_marginals needs none)",
+    ),
+    "control_variates": ("(q, n, beta)", "quantities of mean zero that follow a run's outcome"),
+    "surrogate_coordinate": ("(q, beta, shares)", "what its surrogate follows"),
 }
 
 
