@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 LONGEST_SHOWN = 8  # longer arrays are shown by their shape
+NARROW = 5  # a table with so few columns is never turned on its side
 ERROR_DIGITS = 2  # an error is shown to this many digits, and its estimate to the same place
 Row: TypeAlias = dict[str, Any]
 
@@ -48,23 +49,26 @@ class Result:
 
     def rows(self) -> list[Row]:
         """The result as a table: one row, or one for each entry of its `row_fields`."""
+        if not self.row_fields:
+            return [self.record()]
+        return rows_of({name: getattr(self, name) for name in self.row_fields})
+
+    def record(self) -> Row:
+        """The fields, with q, n and β in place of the parameters."""
         fields = _as_mapping(self)
-        if self.row_fields:
-            columns = np.broadcast_arrays(*(np.ravel(fields[name]) for name in self.row_fields))
-            return [
-                dict(zip(self.row_fields, row, strict=True)) for row in zip(*columns, strict=True)
-            ]
         parameters = fields.pop("parameters", {})
-        return [{key: parameters[key] for key in ("q", "n", "beta") if key in parameters} | fields]
+        return {key: parameters[key] for key in ("q", "n", "beta") if key in parameters} | fields
 
     def rounded(self, row: Row) -> Row:
         """`row`, with each estimate and its error as text of the digits that the error allows."""
         named = {f.name: f.metadata.get("error") for f in dataclasses.fields(self)}  # type: ignore[arg-type]
         shown = dict(row)
+        if "standard_error" in row:  # even if what it belongs to is not in the row
+            _, shown["standard_error"] = to_error(0.0, row["standard_error"])
         for name, value in row.items():
             for other in (named.get(name), f"{name}_interval", f"{name}_error"):
-                if other in row and (place := _last_place(value, row[other])) is not None:
-                    shown[name], shown[other] = _fixed(value, place), _fixed(row[other], place)
+                if other in row:
+                    shown[name], shown[other] = to_error(value, row[other])
         return shown
 
     @classmethod
@@ -190,8 +194,15 @@ def readable(value: Any, digits: int = 6) -> str:
             return f"{len(value)} values"
         return "[" + ", ".join(readable(item, digits) for item in value) + "]"
     if isinstance(value, float):
-        return f"{value:.{digits}g}"
+        return "–" if math.isnan(value) else f"{value:.{digits}g}"
     return "–" if value is None else str(value)
+
+
+def rows_of(columns: Mapping[str, Any]) -> list[Row]:
+    """A row for each entry of the columns. A single value stands for a whole column."""
+    arrays = np.broadcast_arrays(*map(np.ravel, columns.values()))
+    rows = zip(*(array.tolist() for array in arrays), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def column_names(rows: Sequence[Row]) -> list[str]:
@@ -202,19 +213,24 @@ def text_table(rows: Sequence[Row], digits: int = 6) -> str:
     """`rows` in aligned columns. Cells are never cut or wrapped, since half a number misleads."""
     names = column_names(rows)
     lines = [names, *([readable(row.get(name), digits) for name in names] for row in rows)]
-    if len(rows) < len(names):  # a few long records read best side by side
+    if len(names) > max(len(rows), NARROW):  # a few long records read best side by side
         lines = [list(column) for column in zip(*lines, strict=True)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def _last_place(estimate: Any, error: Any) -> int | None:
-    """The decimal place of the last digit that an error, or an interval, gives a meaning to."""
-    if isinstance(error, tuple | list) and len(error) == 2 and None not in error:
-        error = (error[1] - error[0]) / 2
-    if not (isinstance(estimate, float) and isinstance(error, float) and 0 < error < math.inf):
-        return None
-    return ERROR_DIGITS - 1 - math.floor(math.log10(error))
+def to_error(estimate: Any, error: Any) -> tuple[Any, Any]:
+    """An estimate and its error, or its interval, as text. Without an error they stay as they are.
+
+    >>> to_error(1.693981434, 0.04351)
+    ('1.694', '0.044')
+    """
+    interval = isinstance(error, tuple | list) and len(error) == 2 and None not in error
+    size = (error[1] - error[0]) / 2 if interval else error
+    if not (isinstance(estimate, float) and isinstance(size, float) and 0 < size < math.inf):
+        return estimate, error
+    place = ERROR_DIGITS - 1 - math.floor(math.log10(size))
+    return _fixed(estimate, place), _fixed(error, place)
 
 
 def _fixed(value: Any, place: int) -> Any:

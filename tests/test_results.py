@@ -16,6 +16,7 @@ class Measured(Result):
     offset_error: float
     share: float = field(default=0.123456789, metadata={"error": "standard_error"})
     standard_error: float = 0.0123456
+    method: str = "exact"
 
     def plot(self, ax=None):
         return [*(ax or []), self.parameters["n"]]
@@ -50,7 +51,15 @@ def test_bad_sizes_are_refused(n, message):
 
 def test_a_frame_has_a_row_for_each_size_and_every_digit():
     frame = measure(n=[10, 100]).to_frame()
-    assert list(frame.columns) == ["q", "n", "offset", "offset_error", "share", "standard_error"]
+    assert list(frame.columns) == [
+        "q",
+        "n",
+        "offset",
+        "offset_error",
+        "share",
+        "standard_error",
+        "method",
+    ]
     assert frame["n"].tolist() == [10, 100]
     assert frame["offset"].tolist() == [1.693981434] * 2
 
@@ -65,10 +74,10 @@ def test_a_frame_has_a_row_for_each_size_and_every_digit():
         (1.23456e40, 2.34e38, ["1.235e+40", "2.3e+38"]),
         (0.470323123456, 1.26e-9, ["0.4703231235", "1.3e-09"]),
         (0.25, 0.0, ["0.25", "0"]),
-        (0.25, np.nan, ["0.25", "nan"]),
+        (0.25, np.nan, ["0.25", "–"]),
         (np.inf, 0.5, ["inf", "0.50"]),
     ],
 )
 def test_a_number_is_shown_to_its_error(value, error, shown):
     lines = repr(measure(value, n=10, error=error)).splitlines()[2:]
-    assert [line.split()[1] for line in lines] == [*shown, "0.123", "0.012"]
+    assert [line.split()[1] for line in lines] == [*shown, "0.123", "0.012", "exact"]

@@ -1,12 +1,14 @@
 """potts-surrogate couple"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import calibration
 from calibration.cli import options
-from calibration.cli.output import report
+from calibration.cli.command import command
+from calibration.cli.report import Report
+from calibration.results import rows_of
 
 BY_SIZE = (
     *("n", "median_error", "q90_error", "mean_error", "standard_error", "scaled_error"),
@@ -16,9 +18,8 @@ BY_SIZE = (
 SUMMARY = ("rate", "slope", "slope_interval", "growth_interval", "constant", "holds", "verdict")
 
 
+@command(options.SETTING, options.REPLICAS)
 def couple(
-    q: options.Q,
-    dynamics: options.DynamicsName = "cm",
     n: Annotated[
         list[int] | None,
         options.whole_number_option(
@@ -36,50 +37,23 @@ def couple(
         float | None, typer.Option(help="C in the exceedance P(error > C log n/sqrt(n)).")
     ] = None,
     as_printed: options.AsPrinted = False,
-    beta: options.Beta = "c",
-    beta_offset: options.BetaOffset = 0.0,
-    start_from: options.StartFrom = None,
-    convention: options.Convention = None,
     runs: options.Runs = 200,
-    seed: options.Seed = None,
-    workers: options.Workers = None,
-    json: options.Json = False,
-    csv: options.Csv = False,
-    plot: options.Plot = None,
-) -> None:
+    **shared: Any,
+) -> Report:
     """Couple the true chain with its surrogate, and test the error's rate log n/sqrt(n)."""
-    result = calibration.couple(
-        dynamics,
-        q=q,
+    found = calibration.couple(
         n=n or None,
         steps=steps,
         window=window,
         offset=offset,
-        runs=runs,
-        beta=beta,
-        beta_offset=beta_offset,
-        convention=convention,
-        start_from=start_from,
-        as_printed=as_printed,
         constant=constant,
-        rng=seed,
-        workers=workers,
+        as_printed=as_printed,
+        runs=runs,
+        **shared,
     )
-    fields = result.to_dict()
-    table = [{"q": q} | {key: fields[key][i] for key in BY_SIZE} for i in range(len(result.n))]
-    results = [
-        row | {"horizons": fields["horizons"], "exceedance_by_horizon": shares}
-        for row, shares in zip(table, fields["exceedance_by_horizon"], strict=True)
-    ]
-    summary = {key: fields[key] for key in SUMMARY}
-    report(
-        result.parameters,
-        results,
-        summary,
-        json=json,
-        csv=csv,
-        plot=plot,
-        draw=result.plot,
-        table=table,
-        digits=4,
-    )
+    rows = rows_of({name: getattr(found, name) for name in BY_SIZE})
+    summary = {name: getattr(found, name) for name in SUMMARY}
+    report = Report.of_rows(found, rows, found.parameters, summary, digits=4)
+    for row, shares in zip(report.results, found.exceedance_by_horizon, strict=True):
+        row |= {"horizons": found.horizons, "exceedance_by_horizon": shares}
+    return report

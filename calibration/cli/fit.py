@@ -7,7 +7,8 @@ import typer
 
 import calibration
 from calibration.cli import options
-from calibration.cli.output import report
+from calibration.cli.command import command
+from calibration.cli.report import Report
 from calibration.cli.tables import read_exits, read_paths
 from surrogate.checks import require
 
@@ -16,13 +17,12 @@ def _file(help: str) -> Any:
     return typer.Option(exists=True, dir_okay=False, help=f"A .npy or CSV file: {help}")
 
 
+@command(options.SETTING)
 def fit(
-    q: options.Q,
     n: Annotated[
         int | None,
         options.whole_number_option("-n", low=1, help="Leave out if the data are rescaled."),
     ] = None,
-    dynamics: options.DynamicsName = "cm",
     paths: Annotated[
         Path | None,
         _file("the order parameter, a row for each run, or what simulate --csv prints."),
@@ -35,14 +35,8 @@ def fit(
     ordered_probability: Annotated[
         float | None, typer.Option(help="The split to find the offset for. Default: 1 - xi_n.")
     ] = None,
-    beta: options.Beta = "c",
-    beta_offset: options.BetaOffset = 0.0,
-    convention: options.Convention = None,
-    start_from: options.StartFrom = None,
-    json: options.Json = False,
-    csv: options.Csv = False,
-    plot: options.Plot = None,
-) -> None:
+    **shared: Any,
+) -> Report:
     """Estimate the growth and noise from your own paths, or the critical offset from exits."""
     require((paths is None) != (exits is None), "give exactly one of --paths and --exits")
     data: dict[str, Any] = {}
@@ -50,27 +44,11 @@ def fit(
         data["paths"], every = read_paths(paths, every)
     if exits is not None:
         data["starts"], data["sides"] = read_exits(exits)
+    every = 1 if every is None else every
     found = calibration.fit(
-        dynamics,
-        q=q,
-        n=n,
-        every=1 if every is None else every,
-        window=window,
-        ordered_probability=ordered_probability,
-        beta=beta,
-        beta_offset=beta_offset,
-        convention=convention,
-        start_from=start_from,
-        **data,
+        n=n, every=every, window=window, ordered_probability=ordered_probability, **data, **shared
     )
-    result = found.to_dict()
-    parameters = result.pop("parameters") | {"file": str(paths or exits)}
-    table = [
-        {"parameter": name, "estimate": value}
-        | {"standard_error": found.standard_errors[name], "predicted": found.predicted[name]}
-        for name, value in found.estimates.items()
-    ]
-    results, summary = [{"q": q, "n": n} | result], {"observations": found.observations}
-    report(
-        parameters, results, summary, json=json, csv=csv, plot=plot, draw=found.plot, table=table
-    )
+    parameters = found.parameters | {"file": str(paths or exits)}
+    summary, rows = {"observations": found.observations}, found.rows()
+    table = [found.rounded(row) for row in rows]
+    return Report(parameters, [found.record()], summary, rows, table, found.plot)

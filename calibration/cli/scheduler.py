@@ -4,26 +4,16 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
-from typing import Annotated
 
-import typer
-
+from calibration.cli.dynamics_file import DynamicsFile
 from surrogate.checks import require
 
 CONNECT_SECONDS = 5
 
-Scheduler = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-]
-
 
 @contextmanager
-def executor_at(address: str | None) -> Iterator[Executor | None]:
-    """The cluster's executor, or None for this machine's cores."""
-    if address is None:
-        yield None
-        return
+def cluster_at(address: str, file: DynamicsFile | None = None) -> Iterator[Executor]:
+    """The cluster's executor. A user's `file` is sent to it, so only this machine needs a copy."""
     require(bool(address.strip()), "--scheduler needs an address, such as tcp://host:8786")
     try:
         from distributed import Client, KilledWorker
@@ -36,6 +26,8 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
     with client:
         if not client.nthreads():
             print("Waiting for the cluster's first worker.", file=sys.stderr)
+        if file is not None:
+            client.upload_file(str(file.path))
         try:
             yield client.get_executor(pure=False)
         except (CancelledError, KilledWorker) as error:

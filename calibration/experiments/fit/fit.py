@@ -15,7 +15,7 @@ from calibration.dynamics import Dynamics
 from calibration.experiments.fit.exit_likelihood import fit_exits
 from calibration.experiments.fit.observations import exits_of, finite_array, moves_of
 from calibration.experiments.fit.path_likelihood import fit_paths, parameters_of
-from calibration.results import Result
+from calibration.results import Result, Row, to_error
 from calibration.setting import Setting
 from surrogate.checks import real_number, require, whole_number
 from surrogate.exits.limit import limit_offset
@@ -35,6 +35,26 @@ class Fit(Result):
     predicted: dict[str, float]
     observations: int  # transitions, or decided runs
     undecided: int
+
+    def rows(self) -> list[Row]:
+        """A row for each parameter."""
+        return [
+            {"parameter": name, "estimate": estimate}
+            | {"standard_error": self.standard_errors[name], "predicted": self.predicted[name]}
+            for name, estimate in self.estimates.items()
+        ]
+
+    def rounded(self, row: Row) -> Row:
+        shown = dict(row)
+        if "estimate" in row:
+            shown["estimate"], shown["standard_error"] = to_error(
+                row["estimate"], row["standard_error"]
+            )
+        else:
+            pairs = {k: to_error(v, self.standard_errors[k]) for k, v in self.estimates.items()}
+            shown["estimates"] = {name: estimate for name, (estimate, _) in pairs.items()}
+            shown["standard_errors"] = {name: error for name, (_, error) in pairs.items()}
+        return shown
 
     def plot(self, ax: Axes | None = None) -> Axes:
         from calibration.plots.finite_size import plot_estimates

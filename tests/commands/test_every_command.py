@@ -12,9 +12,9 @@ from typer.main import get_command
 
 from calibration.cli.app import app
 from calibration.cli.starts import parsed_start
-from tests.finite_size.test_fit import PATHS, SIDES, STARTS
+from tests.fit.test_fit import PATHS, SIDES, STARTS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 COMMANDS = get_command(app).commands
 LINES = [
     "constants -q 3",
@@ -49,7 +49,7 @@ def test_nonsense_in_each_option_gets_a_short_message(cli, line):
     assert cli(line).status == 0
     for option in COMMANDS[line.split()[0]].params:
         # A word given to --scheduler would be looked up as a host.
-        if option.is_flag or option.name == "scheduler":
+        if option.is_flag or option.name == "executor":
             continue
         signed = option.name in ("offset", "beta_offset")
         for value in NONSENSE if signed else (*NONSENSE, "-1"):

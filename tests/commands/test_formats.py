@@ -3,7 +3,7 @@ import pytest
 
 import calibration
 from calibration.cli.tables import read_exits, read_paths
-from tests.finite_size.test_fit import PATHS, SIDES, STARTS
+from tests.fit.test_fit import PATHS, SIDES, STARTS
 
 LINES = {
     "weights": "weights -q 3 -n 100",
