@@ -10,6 +10,8 @@ In units of width·n^(−1/3) and duration·n^(1/3) this is dY = (δ − Y²) ds
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 import surrogate
 from surrogate.backend import Real
 from surrogate.checks import choice, real_array, real_number
@@ -57,14 +59,8 @@ class Bottleneck(NamedTuple):
 
         It is infinite where it passes the largest float.
         """
-        from scipy.special import airy
-
-        if self.delta > 41:
-            return math.inf
-        if self.delta < -1e4:  # noise changes the time by under 1e-12, and Ai oscillates too fast
-            return self.duration * math.pi / math.sqrt(-self.delta)
-        ai, _, bi, _ = map(float, airy(2 ** (2 / 3) * self.delta))
-        return self.duration * 2 ** (1 / 3) * math.pi**2 * (ai * ai + bi * bi)
+        with np.errstate(over="ignore"):
+            return self.duration * float(np.exp(log_crossing_time(self.delta)))
 
     def holds_at(self, n: float) -> bool:
         """Whether the bottleneck is narrow beside its distance from the disordered phase."""
@@ -111,6 +107,28 @@ def bottleneck(q: float, dynamics: str = "sw", *, beta_offset: float = 0.0) -> B
     curvature = variance / 4 * (1 / (1 - a) ** 2 - 1 / a**2)
     tilt = variance / 2 * (q * a - 1) / (q - 1)
     return Bottleneck(q, a, curvature, variance, tilt, real_number("beta_offset", beta_offset))
+
+
+def log_crossing_time(delta: float) -> float:
+    """The log of Y's mean time from +∞ to −∞, which is 2^(1/3)π²(Ai² + Bi²) at 2^(2/3)δ."""
+    from scipy.special import airy
+
+    if delta < -1e4:  # noise changes the time by under 1e-12, and Ai oscillates too fast
+        return _log_leading_term(delta)
+    if delta > 41:  # Bi² overflows; the next term of its series is 5/(36·barrier)
+        return _log_leading_term(delta) + 5 / (96 * delta**1.5)
+    ai, _, bi, _ = map(float, airy(2 ** (2 / 3) * delta))
+    return math.log(2 ** (1 / 3) * math.pi**2 * (ai * ai + bi * bi))
+
+
+def log_noise_factor(delta: float) -> float:
+    """`log_crossing_time` less its leading term as |δ| → ∞."""
+    return log_crossing_time(delta) - _log_leading_term(delta)
+
+
+def _log_leading_term(delta: float) -> float:
+    """The time without noise for δ < 0, and Kramers' for δ > 0."""
+    return math.log(math.pi / math.sqrt(abs(delta))) + 8 / 3 * max(delta, 0) ** 1.5
 
 
 def _drift(y: Real, delta: Real) -> Real:

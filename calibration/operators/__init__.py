@@ -1,0 +1,1 @@
+"""Exact transition matrices of small chains, and what they do over time."""
