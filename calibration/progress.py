@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 QUIET_SECONDS = 0.5
@@ -47,15 +48,22 @@ def one_job(total: int) -> Iterator[None]:
         JOB.reset(token)
 
 
-def checkpoint(fraction_done: float) -> None:
+def checkpoint(fraction_done: float | None = None) -> None:
     """Report how far the current run has come, and end it here if the user has interrupted.
 
     >>> checkpoint(0.5)  # outside `replicate` it does nothing
     """
     monitor = CURRENT.get(Monitor())
-    monitor.fraction_of_item = fraction_done
+    if fraction_done is not None:
+        monitor.fraction_of_item = fraction_done
     if monitor.cancelled:
         raise CancelledError
+
+
+@cache
+def announce_compiling() -> None:
+    """Say why the wait is long, once in a process."""
+    logging.getLogger(__name__).warning("Compiling for this machine; later calls reuse the code.")
 
 
 def wait_for(
