@@ -1,15 +1,15 @@
 """The Chayes–Machta chain on the histogram of component sizes."""
 
-import numpy as np
-from numpy.typing import NDArray
+from functools import cached_property
 
-from calibration.chains.clusters import activate
+import numpy as np
+
+from calibration.chains.clusters import chayes_machta_step
 from calibration.chains.potts import COMPONENT_OBSERVABLES, GraphChain
-from calibration.chains.protocol import Observables, Window
+from calibration.chains.protocol import Floats, Observables, Ticks, Window
 from calibration.random_graphs.compilation import jit
-from calibration.random_graphs.histograms import Histogram, largest, merged, summary
-from calibration.random_graphs.sampler import component_sizes
-from calibration.random_graphs.streams import Stream, new_stream
+from calibration.random_graphs.histograms import Histogram, largest, summary
+from calibration.random_graphs.streams import Stream
 
 
 class ChayesMachtaChain(GraphChain):
@@ -23,33 +23,35 @@ class ChayesMachtaChain(GraphChain):
 
     has_colours = False
 
-    @property
+    @cached_property
     def observables(self) -> Observables:
-        return {**COMPONENT_OBSERVABLES, "giant_activated": (6, bool)}
+        step = {"with_giant": (6, int), "giant_activated": (7, bool)}
+        return {**COMPONENT_OBSERVABLES, **step, "energy": (self.energy, float)}
 
-    def advance(
-        self, state: Histogram, stops: NDArray[np.int64], window: Window, rng: np.random.Generator
-    ) -> tuple[Histogram, int, NDArray[np.float64]]:
-        return advance(state, 1 / self.q, self.p, stops, *window, new_stream(rng))
+    def run(
+        self, state: Histogram, stops: Ticks, strengths: Floats, window: Window, stream: Stream
+    ) -> tuple[Histogram, int, Floats]:
+        rows = np.empty((len(stops), 8))
+        state, ticks = advance(state, rows, 1 / self.q, strengths, stops, *window, stream)
+        return state, ticks, rows
 
 
 @jit
 def advance(
     histogram: Histogram,
+    rows: Floats,
     probability: float,
-    p: float,
-    stops: NDArray[np.int64],
+    p: Floats,
+    stops: Ticks,
     low: float,
     high: float,
     stream: Stream,
-) -> tuple[Histogram, int, NDArray[np.float64]]:
-    rows = np.empty((len(stops), 7))
-    ticks, giant = 0, False
+) -> tuple[Histogram, int]:
+    ticks, active, giant = 0, 0, False
     for i in range(len(stops)):
         while ticks < stops[i] and low < largest(histogram) < high:
-            inactive, active, giant = activate(histogram, probability, stream)
-            histogram = merged(inactive, component_sizes(active, p, stream))
+            histogram, active, giant = chayes_machta_step(histogram, probability, p[i], stream)
             ticks += 1
         rows[i, 1], rows[i, 2], rows[i, 3], rows[i, 4], rows[i, 5] = summary(histogram)
-        rows[i, 0], rows[i, 6] = rows[i, 1], giant
-    return histogram, ticks, rows
+        rows[i, 0], rows[i, 6], rows[i, 7] = rows[i, 1], active, giant
+    return histogram, ticks

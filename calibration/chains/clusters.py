@@ -1,4 +1,4 @@
-"""The halves of a Chayes–Machta or Swendsen–Wang step. None changes its input."""
+"""Chayes–Machta's step, and the halves of it and of Swendsen–Wang's. None changes its input."""
 
 import numpy as np
 
@@ -28,6 +28,15 @@ def activate(
         inactive[rows, 0], inactive[rows, 1] = size, count - chosen
         rows += chosen < count
     return inactive[:rows], active, giant
+
+
+@jit
+def chayes_machta_step(
+    histogram: Histogram, probability: float, p: float, stream: Stream
+) -> tuple[Histogram, int, bool]:
+    """The next components, the number of active vertices, and whether the giant was active."""
+    inactive, active, giant = activate(histogram, probability, stream)
+    return merged(inactive, component_sizes(active, p, stream)), active, giant
 
 
 @jit

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.chains.protocol import Floats
 from calibration.chains.starts import Counts
 from calibration.random_graphs.compilation import lean_jit
 from calibration.random_graphs.streams import (
@@ -23,7 +24,6 @@ from calibration.random_graphs.streams import (
 )
 from calibration.random_graphs.variates import add_multinomial
 
-Floats = NDArray[np.float64]
 Table = NDArray[np.int16]
 REMOVAL, ADDITION, LAW = range(3)  # the rows of `floors`; the last is scratch space
 
@@ -121,6 +121,21 @@ def batch(
     `calm` is the best reach where the counts have no drift, and `room` the most allowed.
     """
     fill_colour_law(floors[LAW], counts, rule.coupling)
+    made, u, v, addition = under_floors(counts, floors, rule, calm, room, limit, stream)
+    if u >= 0:
+        update(counts, floors, rule, addition, u, v)
+    return made
+
+
+@lean_jit
+def under_floors(
+    counts: Counts, floors: Floats, rule: Rule, calm: float, room: float, limit: int, stream: Stream
+) -> tuple[int, float, float, float]:
+    """The part of a `batch` that needs only the colour law at its start, in floors[LAW].
+
+    Returns the batch's length, the two uniforms of the last update where that is still to be made
+    (otherwise −1), and the mass of the floor of additions.
+    """
     drift = 0.0
     for k in range(len(counts)):
         drift = max(drift, abs(floors[LAW, k] - counts[k] / rule.n))
@@ -131,14 +146,13 @@ def batch(
     add_multinomial(counts, floors[REMOVAL], -under, stream)
     add_multinomial(counts, floors[ADDITION], under, stream)
     if under == length:
-        return length
+        return length, -1.0, -1.0, addition
     u, v = uniform(stream), uniform(stream)
     if uniform(stream) * (1 - removal * addition) < 1 - removal:
         u = removal + u * (1 - removal)
     else:
         u, v = u * removal, addition + v * (1 - addition)
-    update(counts, floors, rule, addition, u, v)
-    return under + 1
+    return under + 1, u, v, addition
 
 
 @lean_jit
@@ -192,30 +206,6 @@ def look_up(
             break
     put_back(stream, state)
     return done
-
-
-@lean_jit
-def one_by_one(counts: Counts, weights: Floats, rule: Rule, limit: int, stream: Stream) -> int:
-    """Make plain updates, for an n so small that few would fall under any floors.
-
-    It stops before the weights, which it rescales rather than recomputes, can lose digits.
-    """
-    fill_colour_law(weights, counts, rule.coupling)
-    up, down, total = math.exp(rule.coupling), math.exp(-rule.coupling), 1.0
-    limit = int(min(limit, 4096, 1 + 2 / rule.coupling))
-    for _ in range(limit):
-        old = share_at(counts, int(uniform(stream) * rule.n))
-        if rule.counts_itself:
-            new = share_at(weights, uniform(stream) * total)
-        total += weights[old] * (down - 1)
-        weights[old] *= down
-        if not rule.counts_itself:
-            new = share_at(weights, uniform(stream) * total)
-        total += weights[new] * (up - 1)
-        weights[new] *= up
-        counts[old] -= 1
-        counts[new] += 1
-    return limit
 
 
 @lean_jit

@@ -1,19 +1,35 @@
 """What the built-in chains share: their parameters, and their two kinds of state."""
 
 import math
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from calibration.chains.protocol import LARGEST_N, Chain, Observables
+from calibration.chains.memory import require_memory
+from calibration.chains.protocol import (
+    LARGEST_N,
+    Chain,
+    Floats,
+    Observables,
+    Ticks,
+    Window,
+    one_at_a_time,
+)
 from calibration.chains.starts import Counts, graph_start, spin_start
 from calibration.equilibrium.conventions import coupling
+from calibration.random_graphs.connected_graphs import Edges, connected_edges
 from calibration.random_graphs.histograms import Histogram
+from calibration.random_graphs.sampler import component_sizes
+from calibration.random_graphs.streams import Stream, new_stream
 from surrogate.checks import choice, real_number, whole_number
 
 LARGEST_Q = 10**4
+BYTES_PER_EDGE = 48  # with room to grow, and once more with the vertices' labels
 COMPONENT_OBSERVABLES: Observables = {
     "order_parameter": (0, int),
     "largest": (1, int),
@@ -26,11 +42,15 @@ COMPONENT_OBSERVABLES: Observables = {
 
 @dataclass
 class PottsChain(Chain):
-    """A chain on the complete graph whose `advance` is compiled."""
+    """A chain on the complete graph whose ticks are compiled.
+
+    Its energy is minus the number of pairs of like spins, over n.
+    """
 
     has_colours: ClassVar[bool] = True
     has_edges: ClassVar[bool] = True  # and so makes sense at p = 1
     conventions: ClassVar[tuple[str, ...]] = ("linear", "exponential")
+    follows_schedules = True
 
     q: Any
     n: int
@@ -49,8 +69,36 @@ class PottsChain(Chain):
         self.coupling = math.inf if certain else coupling(self.beta, self.n, self.convention)
         self.p = -math.expm1(-self.coupling)
 
+    @abstractmethod
+    def run(
+        self, state: Any, stops: Ticks, strengths: Floats, window: Window, stream: Stream
+    ) -> tuple[Any, int, Floats]:
+        """`advance`, with the edges at `strengths[i]` up to `stops[i]`."""
+
+    def strengths(self, betas: Floats | None, stops: Ticks) -> Floats:
+        """What `run` needs to know of β up to each stop: here, the probability of an edge."""
+        if betas is None:
+            return np.full(len(stops), self.p)
+        return betas / self.n if self.convention == "linear" else -np.expm1(-betas / self.n)
+
     def step(self, state: Any, rng: np.random.Generator) -> Any:
         return self.advance(state, np.array([1]), (-math.inf, math.inf), rng)[0]
+
+    def advance(
+        self, state: Any, stops: Ticks, window: Window, rng: np.random.Generator
+    ) -> tuple[Any, int, Floats]:
+        return self.run(state, stops, self.strengths(None, stops), window, new_stream(rng))
+
+    def advance_all(
+        self,
+        states: Sequence[Any],
+        stops: Ticks,
+        window: Window,
+        rng: np.random.Generator,
+        betas: Floats | None = None,
+    ) -> tuple[list[Any], Ticks, Floats]:
+        plan = stops, self.strengths(betas, stops), window, new_stream(rng)
+        return one_at_a_time(lambda state: self.run(state, *plan), states)
 
     @cached_property
     def ticks_per_call(self) -> int:
@@ -59,11 +107,24 @@ class PottsChain(Chain):
         draws = 2e6 / (1 + self.n / classes) ** 0.55  # of critical graphs
         return math.ceil(min(max(draws, 3) / classes, 4096))
 
+    def edges(self, state: Any, edge_probability: float | None, rng: np.random.Generator) -> Edges:
+        p = self.p if edge_probability is None else edge_probability
+        p, stream = real_number("edge_probability", p, 0, 1), new_stream(rng)
+        histogram = self.components(state, p, stream)
+        pairs = histogram[:, 1] @ histogram[:, 0].astype(float) ** 2 / 2
+        most = math.ceil(self.n + p * pairs)  # on average
+        require_memory(BYTES_PER_EDGE * most, f"up to {most:.3g} edges", "take a smaller n")
+        return connected_edges(histogram, p, most, stream)
+
+    @abstractmethod
+    def components(self, state: Any, p: float, stream: Stream) -> Histogram:
+        """Rows (size, count), for the vertices in the order of `spins`."""
+
 
 class GraphChain(PottsChain):
     """The state is the histogram of component sizes, and the order parameter the largest size."""
 
-    @property
+    @cached_property
     def bytes_per_state(self) -> float:
         return 1000 + 16 * min(math.sqrt(2 * self.n), 20 * math.log(self.n))
 
@@ -73,11 +134,24 @@ class GraphChain(PottsChain):
     def order_parameter(self, state: Histogram) -> int:
         return int(state[-1, 0])
 
+    def energy(self, rows: Floats, betas: Floats | None) -> Floats:
+        """Its mean when each component takes a uniform colour: a pair apart matches 1 time in q."""
+        largest, r2 = (rows[..., COMPONENT_OBSERVABLES[name][0]] for name in ("largest", "r2"))  # type: ignore[index]
+        joined, pairs = (largest**2 + r2 - self.n) / 2, self.n * (self.n - 1) / 2
+        return -(joined + (pairs - joined) / self.q) / self.n
+
+    def spins(self, state: Histogram, rng: np.random.Generator) -> NDArray[np.int64]:
+        q, sizes = whole_number("q (the number of colours)", self.q, 1, 1e18), np.repeat(*state.T)
+        return np.repeat(rng.integers(q, size=len(sizes)), sizes)
+
+    def components(self, state: Histogram, p: float, stream: Stream) -> Histogram:
+        return state
+
 
 class SpinChain(PottsChain):
     """The state is the colour counts, and the order parameter the largest of them."""
 
-    @property
+    @cached_property
     def bytes_per_state(self) -> float:
         return 1000 + 8 * self.q
 
@@ -86,3 +160,13 @@ class SpinChain(PottsChain):
 
     def order_parameter(self, state: Counts) -> int:
         return int(state.max())
+
+    def energy(self, rows: Floats, betas: Floats | None) -> Floats:
+        counts = rows[..., -self.q :]  # a row ends with them
+        return -np.sum(counts * (counts - 1), axis=-1) / (2 * self.n)
+
+    def spins(self, state: Counts, rng: np.random.Generator) -> NDArray[np.int64]:
+        return np.repeat(np.arange(self.q), state)
+
+    def components(self, state: Counts, p: float, stream: Stream) -> Histogram:
+        return np.concatenate([component_sizes(count, p, stream) for count in state])

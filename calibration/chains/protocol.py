@@ -1,15 +1,24 @@
 """What the experiments need of a full chain."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.progress import checkpoint
+
 LARGEST_N = 10**12
 Window = tuple[float, float]
-Observables = Mapping[str, tuple[int | slice, type]]
+Ticks = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+# The place and the type of each quantity that can be recorded. A place is a column or a slice of
+# the rows of `advance`, or a function of the rows and the `betas` of `advance_all`.
+Place = int | slice | Callable[[Floats, Floats | None], Floats]
+Observables = Mapping[str, tuple[Place, type]]
 
 
 class PerRun(tuple[Any, ...]):
@@ -19,12 +28,16 @@ class PerRun(tuple[Any, ...]):
     PerRun(<3 starts>)
     """
 
+    origin: int = 0  # of final states: the seed that stands for all the runs that led to them
+
     def __repr__(self) -> str:
         return f"PerRun(<{len(self)} starts>)"
 
 
 class Chain(ABC):
     """A Markov chain on n vertices. A subclass sets `n` and writes the three abstract methods.
+
+    It may also set any of the attributes below, and override the other methods.
 
     >>> class Voter(Chain):
     ...     n = 100
@@ -40,26 +53,12 @@ class Chain(ABC):
     """
 
     n: int
-
-    @property
-    def ticks_per_step(self) -> int:
-        """Calls of `step` in a unit of time: n for a chain that updates one vertex at a time."""
-        return 1
-
-    @property
-    def ticks_per_call(self) -> int:
-        """The most that `advance` is asked for at once. Ctrl-C takes effect between calls."""
-        return 64
-
-    @property
-    def bytes_per_state(self) -> float:
-        """Of a typical final state, with Python's overhead for a run."""
-        return 1000
-
-    @property
-    def observables(self) -> Observables:
-        """The name, place and type of each quantity in a row of `advance`."""
-        return {"order_parameter": (0, float)}
+    ticks_per_step: int = 1  # calls of `step` in a unit of time: n where a tick updates one vertex
+    ticks_per_call: int = 64  # the most asked of `advance` at once; Ctrl-C acts between calls
+    bytes_per_state: float = 1000  # of a typical final state, with Python's overhead for a run
+    observables: Observables = MappingProxyType({"order_parameter": (0, float)})
+    side_by_side: int = 1  # the number of runs on which `advance_all` is quickest
+    follows_schedules: bool = False  # whether `advance_all` takes `betas`
 
     @abstractmethod
     def start(self, value: Any, rng: np.random.Generator) -> Any:
@@ -74,8 +73,8 @@ class Chain(ABC):
         """A number of vertices that tells the phases apart, and is higher in the ordered one."""
 
     def advance(
-        self, state: Any, stops: NDArray[np.int64], window: Window, rng: np.random.Generator
-    ) -> tuple[Any, int, NDArray[np.float64]]:
+        self, state: Any, stops: Ticks, window: Window, rng: np.random.Generator
+    ) -> tuple[Any, int, Floats]:
         """Run to the last of `stops`, or until the order parameter is not strictly in the window.
 
         Returns the state, the ticks made, and a row of observables for each stop, with the order
@@ -88,3 +87,39 @@ class Chain(ABC):
                 ticks += 1
             row[0] = self.order_parameter(state)
         return state, ticks, rows
+
+    def advance_all(
+        self,
+        states: Sequence[Any],
+        stops: Ticks,
+        window: Window,
+        rng: np.random.Generator,
+        betas: Floats | None = None,
+    ) -> tuple[list[Any], Ticks, Floats]:
+        """`advance` for several runs, each of the three results with the runs on its first axis.
+
+        `betas[i]`, where given, replaces the chain's own β for the ticks that lead to `stops[i]`.
+        """
+        return one_at_a_time(lambda state: self.advance(state, stops, window, rng), states)
+
+    def spins(self, state: Any, rng: np.random.Generator) -> NDArray[Any]:
+        """The n spins of a state, in any order. `draw_spins` deals them to the vertices."""
+        raise ValueError(f"{type(self).__name__} has no method `spins`, so its states give none")
+
+    def edges(
+        self, state: Any, edge_probability: float | None, rng: np.random.Generator
+    ) -> NDArray[np.int64]:
+        """The open edges of a state, on vertices in the order of `spins`."""
+        raise ValueError(f"{type(self).__name__} has no method `edges`, so its states give none")
+
+
+def one_at_a_time(
+    advance: Callable[[Any], tuple[Any, int, Floats]], states: Sequence[Any]
+) -> tuple[list[Any], Ticks, Floats]:
+    """The results of `advance` on each state, gathered as `Chain.advance_all` returns them."""
+    outcomes = []
+    for state in states:
+        checkpoint()
+        outcomes.append(advance(state))
+    ends, ticks, rows = zip(*outcomes, strict=True)
+    return list(ends), np.array(ticks), np.array(rows)

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.chains.groups import Plan, group_size, run_group
 from calibration.chains.memory import require_memory
 from calibration.chains.protocol import Chain, PerRun, Window
 from calibration.chains.replicas import replicate
-from calibration.progress import checkpoint
+from calibration.chains.schedules import Schedule
 from surrogate.checks import choice, real_number, require, whole_number
-from surrogate.seeds import Seed, seed_of
+from surrogate.seeds import Seed, seed_for, seed_of
 
 MAX_TICKS = 2**62
-MARKS_PER_CALL = 4096
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,23 +27,22 @@ class Runs:
 
     seed: int
     times: NDArray[np.float64]
+    betas: NDArray[np.float64] | None  # under a schedule, that of the last tick before each time
     order_parameter: NDArray[Any]
     recorded: dict[str, NDArray[Any]]
     side: NDArray[np.int64]  # −1 for an exit below the window, +1 above it, 0 for none
     exit_time: NDArray[np.float64]  # infinite without an exit
     undecided: int  # runs that had a window, and were still in it at the last step
     final: PerRun = field(repr=False)
-    chain: Chain = field(repr=False)
+    chain: Chain = field(repr=False)  # under a schedule, at its last β
+    schedule: Schedule | None = field(repr=False)
 
-
-@dataclass(frozen=True)
-class Plan:
-    """One run, with time in ticks."""
-
-    ticks: int
-    marks: NDArray[np.int64]  # when to record
-    columns: NDArray[np.int64]  # what to record
-    window: Window
+    def chain_of(self, run: int) -> Chain:
+        """The chain that made this run's last tick."""
+        if self.schedule is None or self.side[run] == 0:
+            return self.chain
+        tick = min(round(self.exit_time[run] * self.chain.ticks_per_step), self.schedule.ends[-1])
+        return self.schedule.chain_at(float(self.schedule.at(tick)))
 
 
 def run_chain(
@@ -55,79 +54,70 @@ def run_chain(
     every: float | None = 1,
     window: tuple[float | None, float | None] | None = None,
     record: str | Iterable[str] = (),
+    schedule: Schedule | None = None,
     rng: Seed = None,
     workers: int | None = None,
     executor: Executor | None = None,
 ) -> Runs:
-    """`calibration.simulate` for a given `Chain`."""
-    start = start.final if isinstance(start, Runs) else start
+    """`calibration.simulate` for a given `Chain`. A `schedule` overrides the chain's β."""
+    start = getattr(start, "final", start)
     runs = number_of_runs(start, runs)
     names = [record] if isinstance(record, str) else record
     require(isinstance(names, Iterable), f"record must be a list of names, not {record!r}")
     names = ["order_parameter", *(choice("record", name, chain.observables) for name in names)]
-    places = {name: np.r_[chain.observables[name][0]] for name in names}
-    columns = np.concatenate(list(places.values()))
+    observables = {name: chain.observables[name] for name in names}
+    width = sum(len(np.r_[p]) if isinstance(p, slice) else 1 for p, _ in observables.values())
     length = ticks_in("steps", steps, chain, least=0)
     spacing = length if every is None else ticks_in("every", every, chain, least=1)
     count = 2 if every is None else math.floor(length / spacing * (1 + 1e-14)) + 1
     require_memory(
-        runs * (24 * count * len(columns) + chain.bytes_per_state) + 24 * count,
+        runs * (24 * count * width + chain.bytes_per_state) + 48 * count,
         f"runs = {runs} with {count} records each",
         "ask for fewer runs or steps, or a larger `every`",
     )
     ticks = round(length)
     marks = np.minimum(np.rint(np.arange(count) * spacing).astype(np.int64), ticks)
-    plan = Plan(ticks, marks, columns, window_of(window))
+    stops = np.union1d(marks, [ticks] if schedule is None else schedule.ends)
+    runner, betas = chain, None
+    if schedule is not None:
+        runner = chain = schedule.chain_at(float(schedule.betas[-1]))
+        if len(schedule.betas) > 1:
+            runner, betas = schedule.follower(), schedule.at(stops)
+    plan = Plan(stops, betas, marks, list(observables), window_of(window))
 
-    seed, starts = seed_of(rng), start if isinstance(start, PerRun) else (start,) * runs
-    work = partial(one_run, chain, plan)
-    outcomes = replicate(work, starts, rng=seed, workers=workers, executor=executor)
-    tables, sides, clocks, states = zip(*outcomes, strict=True)
-    table, side = np.array(tables), np.array(sides)
-    recorded: dict[str, NDArray[Any]] = {}
-    used = 0
-    for name, place in places.items():
-        where, kind = chain.observables[name]
-        part = slice(used, used + len(place)) if isinstance(where, slice) else used
-        recorded[name] = table[:, :, part].astype(kind)
-        used += len(place)
+    seed, size = seed_of(rng), group_size(runner, runs)
+    origin, starts = origin_of(start, seed), start if isinstance(start, PerRun) else (start,) * runs
+    groups = [starts[first : first + size] for first in range(0, runs, size)]
+    work = partial(run_group, runner, plan)
+    ends = replicate(work, groups, rng=origin, workers=workers, executor=executor, counted_as=runs)
+    recorded = {
+        name: np.concatenate([end.records.pop(name) for end in ends]) for name in observables
+    }
+    side = np.concatenate([end.sides for end in ends])
+    clocks = np.concatenate([end.clocks for end in ends])
+    final = PerRun(state for end in ends for state in end.states)
+    final.origin = origin
     return Runs(
         seed=seed,
         times=marks / chain.ticks_per_step,
+        betas=None if schedule is None else schedule.at(marks),
         order_parameter=recorded.pop("order_parameter"),
         recorded=recorded,
         side=side,
-        exit_time=np.where(side == 0, np.inf, np.array(clocks) / chain.ticks_per_step),
-        undecided=0 if window is None else sides.count(0),
-        final=PerRun(states),
+        exit_time=np.where(side == 0, np.inf, clocks / chain.ticks_per_step),
+        undecided=0 if window is None else int(np.sum(side == 0)),
+        final=final,
         chain=chain,
+        schedule=schedule,
     )
 
 
-def one_run(
-    chain: Chain, plan: Plan, start: Any, rng: np.random.Generator
-) -> tuple[NDArray[np.float64], int, int, Any]:
-    state = chain.start(start(rng) if callable(start) else start, rng)
-    table = np.empty((len(plan.marks), len(plan.columns)))
-    clock = filled = 0
-    while True:
-        ahead = plan.marks[filled : filled + MARKS_PER_CALL + 1]
-        horizon = ahead[-1] if len(ahead) > MARKS_PER_CALL else plan.ticks
-        until = min(clock + chain.ticks_per_call, horizon)
-        due = int(ahead.searchsorted(until, "right"))
-        stops = np.concatenate((ahead[:due], (until,))) - clock
-        state, ticks, rows = chain.advance(state, stops, plan.window, rng)
-        clock += ticks
-        order, rows = float(rows[-1, 0]), rows.take(plan.columns, axis=1)
-        if math.isnan(order):
-            raise ValueError("the chain's order parameter is NaN")
-        table[filled : filled + due] = rows[:-1]
-        filled += due
-        side = (order >= plan.window[1]) - (order <= plan.window[0])
-        if side or clock == plan.ticks:
-            table[filled:] = rows[-1]
-            return table, side, clock, state
-        checkpoint(clock / plan.ticks)
+def origin_of(start: Any, seed: int) -> int:
+    """The seed of the runs. Given states may have come from `seed` itself, so they change it."""
+    if isinstance(start, PerRun):
+        return seed_for(start, seed, start.origin)
+    is_parameter = np.isscalar(start) or getattr(start, "ndim", None) == 0  # a number or a name
+    return seed if is_parameter else seed_for([start], seed)
 
 
 def number_of_runs(start: Any, runs: int | None) -> int:

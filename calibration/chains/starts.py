@@ -36,24 +36,31 @@ def graph_start(value: Any, n: int, rng: np.random.Generator) -> Histogram:
 
 
 def spin_start(value: Any, q: int, n: int, rng: np.random.Generator) -> Counts:
-    """The product measure that gives colour 0 probability `value`, a named state, or given counts.
+    """A product measure, a named state, or given counts. Only the last favour any colour.
 
-    >>> spin_start("balanced", 3, 10, np.random.default_rng(1)).tolist()
-    [4, 3, 3]
+    >>> sorted(spin_start("balanced", 3, 10, np.random.default_rng(1)).tolist())
+    [3, 3, 4]
     """
     if is_name(value):
         named = {"empty": 1 / q, "monochrome": 1.0, "balanced": None}
         value = named[choice("start", value, named)]
         if value is None:
-            return (n + np.arange(q)[::-1]) // q
+            return rng.permutation((n + np.arange(q)) // q)
     if is_number(value):
-        share = parameter("start (m₀)", value, 1)
-        return rng.multinomial(n, [share] + [(1 - share) / (q - 1)] * (q - 1))
+        counts, dominant = product_counts(value, q, n, rng), int(rng.random() * q)
+        counts[0], counts[dominant] = counts[dominant], counts[0]
+        return counts
     wanted = f"m₀, a name, or q = {q} colour counts that sum to n = {n}"
     counts = whole_numbers(value, n, wanted)
     if counts.shape != (q,) or counts.sum() != n:
         raise not_a_start(value, wanted)
     return counts
+
+
+def product_counts(share: Any, q: int, n: int, rng: np.random.Generator) -> Counts:
+    """Independent spins: colour 0 with probability `share`, and the others equally likely."""
+    share = parameter("start (m₀)", share, 1)
+    return rng.multinomial(n, [share] + [(1 - share) / (q - 1)] * (q - 1))
 
 
 def is_name(value: Any) -> bool:

@@ -1,17 +1,24 @@
 """The Swendsen–Wang chain, seen on component sizes or on colour counts."""
 
+from functools import cached_property
+
 import numpy as np
-from numpy.typing import NDArray
 
 from calibration.chains.clusters import colour, percolate
+from calibration.chains.heat_bath import top
 from calibration.chains.potts import COMPONENT_OBSERVABLES, GraphChain, SpinChain
-from calibration.chains.protocol import Observables, Window
+from calibration.chains.protocol import Floats, Observables, Ticks, Window
 from calibration.chains.starts import Counts
 from calibration.random_graphs.compilation import jit
 from calibration.random_graphs.histograms import Histogram, largest, summary
-from calibration.random_graphs.streams import Stream, new_stream
+from calibration.random_graphs.streams import Stream
 
 NOT_YET = -1  # in the records at time 0 of what only a step produces
+
+
+def observables_of(chain: GraphChain | SpinChain) -> Observables:
+    colours = {"with_giant": (6, int), "colour_counts": (slice(7, 7 + chain.q), int)}
+    return {**COMPONENT_OBSERVABLES, **colours, "energy": (chain.energy, float)}
 
 
 class SwendsenWangChain(GraphChain):
@@ -22,17 +29,13 @@ class SwendsenWangChain(GraphChain):
     0.98
     """
 
-    @property
-    def observables(self) -> Observables:
-        return {**COMPONENT_OBSERVABLES, "colour_counts": (slice(6, 6 + self.q), int)}
+    observables = cached_property(observables_of)
 
-    def advance(
-        self, state: Histogram, stops: NDArray[np.int64], window: Window, rng: np.random.Generator
-    ) -> tuple[Histogram, int, NDArray[np.float64]]:
-        unknown = np.full(self.q, NOT_YET)
-        state, _, ticks, rows = advance(
-            state, unknown, False, self.p, stops, *window, new_stream(rng)
-        )
+    def run(
+        self, state: Histogram, stops: Ticks, strengths: Floats, window: Window, stream: Stream
+    ) -> tuple[Histogram, int, Floats]:
+        rows, unknown = np.full((len(stops), 7 + self.q), float(NOT_YET)), np.full(self.q, NOT_YET)
+        state, _, ticks = advance(state, unknown, rows, False, strengths, stops, *window, stream)
         return state, ticks, rows
 
 
@@ -44,15 +47,16 @@ class SwendsenWangSpinChain(SpinChain):
     0.987
     """
 
-    observables = SwendsenWangChain.observables
+    observables = cached_property(observables_of)
 
-    def advance(
-        self, state: Counts, stops: NDArray[np.int64], window: Window, rng: np.random.Generator
-    ) -> tuple[Counts, int, NDArray[np.float64]]:
-        unknown = np.empty((0, 2), np.int64)
-        _, state, ticks, rows = advance(
-            unknown, state, True, self.p, stops, *window, new_stream(rng)
+    def run(
+        self, state: Counts, stops: Ticks, strengths: Floats, window: Window, stream: Stream
+    ) -> tuple[Counts, int, Floats]:
+        rows, unknown = (
+            np.full((len(stops), 7 + self.q), float(NOT_YET)),
+            np.empty((0, 2), np.int64),
         )
+        _, state, ticks = advance(unknown, state, rows, True, strengths, stops, *window, stream)
         return state, ticks, rows
 
 
@@ -60,27 +64,29 @@ class SwendsenWangSpinChain(SpinChain):
 def advance(
     histogram: Histogram,
     counts: Counts,
+    rows: Floats,
     spins: bool,
-    p: float,
-    stops: NDArray[np.int64],
+    p: Floats,
+    stops: Ticks,
     low: float,
     high: float,
     stream: Stream,
-) -> tuple[Histogram, Counts, int, NDArray[np.float64]]:
+) -> tuple[Histogram, Counts, int]:
     q = len(counts)
-    rows = np.full((len(stops), 6 + q), float(NOT_YET))
-    ticks, order = 0, counts.max() if spins else largest(histogram)
+    ticks, giant, order = 0, 0, top(counts) if spins else largest(histogram)
     for i in range(len(stops)):
         while ticks < stops[i] and low < order < high:
             if not spins:
-                counts = colour(histogram, q, stream)[0]
-            histogram = percolate(counts, p, stream)
+                counts, giant = colour(histogram, q, stream)
+            histogram = percolate(counts, p[i], stream)
             if spins:
-                counts = colour(histogram, q, stream)[0]
-            ticks, order = ticks + 1, counts.max() if spins else largest(histogram)
+                counts, giant = colour(histogram, q, stream)
+            ticks, order = ticks + 1, top(counts) if spins else largest(histogram)
         rows[i, 0] = order
         if len(histogram) > 0:
             rows[i, 1], rows[i, 2], rows[i, 3], rows[i, 4], rows[i, 5] = summary(histogram)
+        if ticks > 0:
+            rows[i, 6] = counts[giant]
         for k in range(q):
-            rows[i, 6 + k] = counts[k]
-    return histogram, counts, ticks, rows
+            rows[i, 7 + k] = counts[k]
+    return histogram, counts, ticks

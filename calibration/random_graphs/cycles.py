@@ -77,14 +77,14 @@ def complex_core(lam: float, w: float, level: float, stream: Stream) -> int:
 
 
 @lean_jit
-def cyclic_intensities(m: int, lam: float) -> tuple[float, float]:
+def cyclic_intensities(m: float, lam: float) -> tuple[float, float]:
     """The intensities of candidates for `cyclic_component`: with one cycle, and in all."""
     unicyclic = -0.5 * math.log1p(-lam)
     return unicyclic, unicyclic + COMPLEX_BOUND / ((1 - lam) ** 3 * m)
 
 
 @lean_jit
-def cyclic_component(m: int, lam: float, level: float, stream: Stream) -> int:
+def cyclic_component(m: float, lam: float, level: float, stream: Stream) -> int:
     """The size of a candidate at `level` − the unicyclic intensity, or 0 if it is thinned out."""
     size = cycle_length(lam, stream) if level < 0 else complex_core(lam, lam / m, level, stream)
     generation = size

@@ -36,7 +36,7 @@ def component_sizes(m: int, p: float, stream: Stream) -> Histogram:
     while m >= WALK_BELOW:
         lam = m * p / (1 - p)
         if worth_drawing_at_once(m, 1 - lam):
-            return merged(explored[:rows], subcritical_sizes(m, lam, stream))
+            return merged(explored[:rows], subcritical_sizes(m, lam, 1.0, stream))
         size = explore_component(m, rate, stream)
         if rows == len(explored):
             explored = doubled(explored)

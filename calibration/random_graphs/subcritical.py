@@ -25,11 +25,15 @@ def mean_trees(size: int, isolated: float, decay: float) -> float:
 
 
 @jit
-def subcritical_sizes(m: int, lam: float, stream: Stream) -> Histogram:
-    """Needs λ > 0 and (1 − λ)³m ≥ SUBCRITICAL_MARGIN. Some counts may be zero."""
+def subcritical_sizes(m: int, lam: float, q: float, stream: Stream) -> Histogram:
+    """Needs λ > 0 and (1 − λ)³m/q ≥ SUBCRITICAL_MARGIN. Some counts may be zero.
+
+    Each component has the weight q, as in the random-cluster measure. That multiplies every Poisson
+    mean of G(m/q, p) by q, so λ is then (m/q)·p/(1 − p), and only the cycles' means change form.
+    """
     isolated, decay = m * math.exp(-lam), lam - 1 - math.log(lam)
     peak = log_poisson(int(isolated), isolated)
-    unicyclic, cyclic = cyclic_intensities(m, lam)
+    unicyclic, cyclic = cyclic_intensities(m / q, lam)
     # A mean is under 2m e^(−decay·(k − 1)), and under 2m/k^(5/2).
     most = 2 * m / SPARSE_BELOW
     means = np.empty(int(min(math.log(most) / decay, most**0.4)) + 3)
@@ -59,15 +63,15 @@ def subcritical_sizes(m: int, lam: float, stream: Stream) -> Histogram:
                 left -= size
             position += exponential(stream) / mean
 
-        level = exponential(stream)
+        level = exponential(stream) / q
         while level < cyclic and left >= 0:
-            size = cyclic_component(m, lam, level - unicyclic, stream)
+            size = cyclic_component(m / q, lam, level - unicyclic, stream)
             if size > 0:
                 if rows == len(histogram):
                     histogram = doubled(histogram)
                 rows = insert(histogram, rows, size)
                 left -= size
-            level += exponential(stream)
+            level += exponential(stream) / q
 
         if left >= 0 and exponential(stream) >= peak - log_poisson(left, isolated):
             histogram[0, 1] = left

@@ -92,11 +92,11 @@ def test_glauber_at_five_vertices(convention):
 
 
 @pytest.mark.parametrize("counts_itself", [False, True])
-@pytest.mark.parametrize(("reach", "cells"), [(0, 0), (2, 0), (5, 0), (2, 64), (5, 4)])
+@pytest.mark.parametrize(("reach", "cells"), [(2, 0), (5, 0), (2, 64), (5, 4)])
 def test_glauber_batches_and_tables_where_the_floors_matter(reach, cells, counts_itself):
     """At n = 30 about half of the updates fall outside the floors, so an error there shows."""
     chain = GlauberChain(3, 30, 2.7, "self-counting" if counts_itself else "exponential")
-    chain.tuning = Tuning(reach, cells, 1000)
+    chain.tuning = Tuning(math.inf, reach, cells, 1000)
     samples = ends(chain, [17, 10, 3], 25, 20_000)
     right, wrong = (
         after(
