@@ -9,7 +9,7 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.cli.tables import read_exits, read_paths
+from calibration.dynamics import offers, resolve
 from surrogate.checks import require
 
 
@@ -27,7 +27,9 @@ def fit(
         Path | None,
         _file("the order parameter, a row for each run, or what simulate --csv prints."),
     ] = None,
-    exits: Annotated[Path | None, _file("rows start, side (-1, +1, or 0 for undecided).")] = None,
+    exits: Annotated[
+        Path | None, _file("rows start, side (-1, +1, and 0 for undecided; or 0, 1).")
+    ] = None,
     every: Annotated[
         float | None, typer.Option(help="The time between the values of a path. Default: 1.")
     ] = None,
@@ -39,14 +41,16 @@ def fit(
 ) -> Report:
     """Estimate the growth and noise from your own paths, or the critical offset from exits."""
     require((paths is None) != (exits is None), "give exactly one of --paths and --exits")
-    data: dict[str, Any] = {}
+    from calibration.cli.saved_runs import read_exits, read_paths  # pandas is slow to import
+
+    data: dict[str, Any] = {"n": n, "every": 1 if every is None else every}
     if paths is not None:
-        data["paths"], every = read_paths(paths, every)
+        counts = offers(resolve(shared["dynamics"]), "surrogate_coordinate")
+        data = read_paths(paths, n, every, counts)
     if exits is not None:
-        data["starts"], data["sides"] = read_exits(exits)
-    every = 1 if every is None else every
+        data |= read_exits(exits)
     found = calibration.fit(
-        n=n, every=every, window=window, ordered_probability=ordered_probability, **data, **shared
+        window=window, ordered_probability=ordered_probability, **data, **shared
     )
     parameters = found.parameters | {"file": str(paths or exits)}
     summary, rows = {"observations": found.observations}, found.rows()

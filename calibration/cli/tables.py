@@ -1,106 +1,145 @@
-"""Reading a user's paths and exits from .npy or text files."""
+"""A table of numbers from a text file, as pandas, R, NumPy or a spreadsheet saves it."""
 
 import csv
+import io
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas
 from numpy.typing import NDArray
 
 from surrogate.checks import require
 
-SIDES = {"left": -1, "disordered": -1, "false": -1, "right": 1, "ordered": 1, "true": 1}
-NUMERIC = re.compile(r"[-+]?(\.?\d|nan$|inf$)")  # a line with such a cell is no title or header
+DELIMITERS = ";\t|, "  # by preference, since a comma beside any earlier one is a decimal mark
+NUMBER = re.compile(r"[-+]?(\.?\d[\d\s.,'’]*(e[-+]?\d+)?|nan|inf)")
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?[,;\t])")  # but not the #N/A of a spreadsheet
-RECORD = ("run", "time", "order_parameter")  # the columns of simulate --csv
+THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
 
 
-def read_paths(path: Path, every: float | None) -> tuple[NDArray, float | None]:
-    """A row for each run, and the time between its values if that is given or recorded."""
-    named, table = _read(path, RECORD, {})
-    if not named:
+@dataclass(frozen=True)
+class Table:
+    """The body of a file. Its index holds line numbers, and `names` maps its header to columns."""
+
+    path: Path
+    cells: pandas.DataFrame
+    names: dict[str, int]
+    delimiter: str
+    lines: list[str]
+
+    def texts(self, row: int) -> list[str]:
+        """The cells of a row as they were typed."""
+        cells = _split(self.lines[self.cells.index[row] - 1], self.delimiter)
+        return [cells[place] if place < len(cells) else "" for place in self.cells.columns]
+
+    def numbers(self, places: Iterable[int], words: Mapping[str, int] | None = None) -> NDArray:
+        """These columns, in which the `words` stand for numbers."""
+        chosen = self.cells.reindex(columns=list(places))
+        gaps = chosen.index[chosen.isna().any(axis=1)]
+        require(gaps.empty, lambda: f"{self.path} is ragged: line {gaps[0]} lacks a value")
+        values = np.empty(chosen.shape)
+        parsed = np.array([dtype.kind in "iuf" for dtype in chosen.dtypes])
+        values[:, parsed] = chosen.loc[:, parsed]
+        if not parsed.all():
+            cells = chosen.loc[:, ~parsed].astype(str).stack().str.strip().str.lower()
+            values[:, ~parsed] = self._read(cells, words or {}).reshape(len(chosen), -1)
+        return values
+
+    def _read(self, cells: pandas.Series, words: Mapping[str, int]) -> NDArray:
+        """Cells that are no plain numbers: words, or numbers with marks in them."""
+        plain = cells.str.replace(",", self._comma(cells[cells.str.contains(",")]))
+        plain = plain.str.replace(r"(?<=\d)[\s'’](?=\d{3})", "", regex=True)  # as in 25 000
+        plain = plain.replace({word: str(number) for word, number in words.items()})
+        bad = cells[pandas.to_numeric(plain, errors="coerce").isna()]
         require(
-            not _counts_up(table[:, 0]),
-            f"the first column of {path} counts the rows: give one row for each run, no index",
+            bad.empty,
+            lambda: f"{self.path}: line {bad.index[0][0]} holds {bad.iloc[0]!r:.40}, not a number",
         )
-        return table[int(_counts_up(table[0])) :], every  # a header of times looks like a run
-    run, time, values = table.T
-    times, order = np.unique(time), np.lexsort((time, run))
-    require(
-        np.array_equal(time[order], np.tile(times, len(np.unique(run)))),
-        f"{path} is ragged: each run must have one value at each time, and all one n",
-    )
-    step = float(times[-1]) / max(len(times) - 1, 1)
-    require(
-        np.allclose(times, step * np.arange(len(times)), rtol=0, atol=step / 20),
-        f"the times in {path} must be evenly spaced from 0",
-    )
-    require(
-        every is None or abs(every - step) < 1e-3 * step,
-        f"--every is {every}, but the times in {path} are {step:g} apart",
-    )
-    return values[order].reshape(-1, len(times)), step
+        return plain.to_numpy(float)
+
+    def _comma(self, cells: pandas.Series) -> str:
+        """What the commas in these numbers stand for: a point, or nothing between thousands."""
+        if cells.empty or not cells.str.fullmatch(THOUSANDS).all():
+            return "."
+        if cells.str.contains(r",.*[,.]").any():
+            return ""
+        require(
+            self.delimiter == ";",  # which spreadsheets use where the comma is the decimal mark
+            f"{self.path}: on line {cells.index[0][0]}, the comma in {cells.iloc[0]} may mark "
+            "decimals or thousands: save the numbers with a decimal point and without commas",
+        )
+        return "."
 
 
-def read_exits(path: Path) -> tuple[NDArray, NDArray]:
-    """The columns named start and side, or else the only two."""
-    _, table = _read(path, ("start", "side"), SIDES | {"undecided": 0})
-    require(
-        table.shape[1] == 2,
-        f"{path} must have two columns, or ones named start and side; got {table.shape[1]} columns",
-    )
-    return table[:, 0], table[:, 1]
-
-
-def _read(path: Path, columns: tuple[str, ...], words: Mapping[str, int]) -> tuple[bool, NDArray]:
-    """Whether a header names these columns, and the numbers in them, or else in all."""
+def read_table(path: Path, header: set[str]) -> Table:
+    """Titles, comments and blank lines are skipped. `header` holds the names to look for."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("−", "-")
+    require("\0" not in text, f"{path} is not UTF-8 text: save it as CSV in UTF-8, or as .npy")
+    lines = text.split("\n")
+    filled = [i for i, line in enumerate(lines) if line.strip(DELIMITERS + '"')]
+    uncommented = [i for i in filled if not COMMENT.match(lines[i])]
+    require(len(uncommented) > 0, f"{path} is empty: it has no row of numbers")
+    typical = lines[uncommented[len(uncommented) // 2]]
+    delimiter = _delimiter(path, typical)
+    first, names = _heading({i: lines[i] for i in filled[:100]}, delimiter, header)
+    body = [i for i in uncommented if i >= first]
+    require(len(body) > 0, f"{path} is empty: it has no row of numbers")
     try:
-        if path.suffix.lower() == ".npy":
-            table = np.atleast_2d(np.load(path))
-            require(
-                table.size > 0 and table.ndim == 2, f"it is empty or not a table: {table.shape}"
-            )
-            return False, table
-        text = path.read_text(encoding="utf-8-sig")
-    except (ValueError, EOFError, OSError) as problem:
-        raise ValueError(f"{path} is unreadable as UTF-8 text or .npy: {problem}") from None
+        cells = pandas.read_csv(
+            io.StringIO("\n".join(lines[i] for i in body)),
+            sep=r"\s+" if delimiter == " " else delimiter,
+            header=None,
+            names=range(max(lines[i].count(delimiter) for i in body) + 1),
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        )
+        filled_columns = cells.columns[cells.notna().any()]
+        cells = cells.set_axis(np.add(body, 1)).loc[:, filled_columns[0] : filled_columns[-1]]
+    except ValueError as problem:
+        raise ValueError(
+            f"{path} is unreadable: it may have an unclosed quote ({problem})"
+        ) from None
+    if len(names) == len(_split(typical, delimiter)) - 1 == cells.columns[-1]:
+        names = ["", *names]  # R leaves the column of row labels out of its header
+    places = {name: place for place, name in reversed(list(enumerate(names)))}
+    return Table(path, cells, places, delimiter, lines)
 
-    lines = {i: line for i, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;"')}
-    sample = "".join([line for line in lines.values() if not COMMENT.match(line)][-2:])
-    delimiter = next((mark for mark in ";\t," if mark in sample), " ")
-    places: list[int] = []
-    rows: list[list[float]] = []
-    for number, line in lines.items():
-        trimmed, comment = line.rstrip(delimiter + " "), COMMENT.match(line)
-        trimmed = trimmed.lstrip("# " if comment else " ")
-        cells = next(csv.reader([trimmed], delimiter=delimiter, skipinitialspace=True), [])
-        cells = [cell.strip().lower().replace("−", "-") for cell in cells]
-        if comment or not (rows or any(map(NUMERIC.match, cells))):
-            if not rows and set(columns) <= set(cells):
-                places = [cells.index(name) for name in columns]
+
+def _delimiter(path: Path, line: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
+    try:
+        return sniffer.sniff(line.strip(" ")[:1000], DELIMITERS).delimiter
+    except csv.Error:
+        raise ValueError(f"{path} is ragged or has one column: a line is {line!r:.40}") from None
+
+
+def _heading(lines: Mapping[int, str], delimiter: str, header: set[str]) -> tuple[float, list[str]]:
+    """Where the body starts, and the names just above it. NumPy writes those as a comment."""
+    rows = {i: _split(line.removeprefix("#").lstrip(" "), delimiter) for i, line in lines.items()}
+    named = [i for i, cells in rows.items() if header <= set(map(_name, cells))]
+    above = named[0] if named else -1
+    for i, cells in rows.items():
+        if i <= above or COMMENT.match(lines[i]):
             continue
-        if len(cells) <= max(places, default=0) or (
-            rows and not places and len(cells) != len(rows[0])
-        ):
-            raise ValueError(f"{path} is ragged: line {number} has {len(cells)} values")
-        cells = [cells[place] for place in places] or cells
-        rows.append([words[c] if c in words else _number(c, path, number) for c in cells])
-    require(len(rows) > 0, f"{path} is empty: it has no row of numbers")
-    return bool(places), np.array(rows, dtype=float)
+        # A title may hold a number, but it has more words than a row with a label and a side.
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+        if numbers > 0 and (named or len(list(filter(None, cells))) - numbers <= 2):
+            return i, list(map(_name, rows.get(above, [])))
+        above = above if named else i
+    return math.inf, []
 
 
-def _number(cell: str, path: Path, line: int) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        message = f"{path}: line {line} holds {cell!r:.40}, not a number such as 1234.5"
-        raise ValueError(message) from None
+def _name(cell: str) -> str:
+    return re.sub(r"[ -]", "_", cell)
 
 
-def _counts_up(values: NDArray) -> bool:
-    """Whether these are labels, such as 0, 1, 2, …, rather than data."""
-    if len(values) < 3 or values.dtype.kind not in "iuf":
-        return False
-    steps = np.diff(values)
-    return bool(values[0] in (0, 1) and steps[0] > 0 and np.allclose(steps, steps[0]))
+def _split(line: str, delimiter: str) -> list[str]:
+    line = line.strip() if delimiter == " " else line
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip().lower() for cell in cells]

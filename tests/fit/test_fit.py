@@ -37,7 +37,10 @@ def test_the_estimate_is_the_maximum_of_the_likelihood():
         return -np.where(after == before, math.log(1 - x[3]), moved).sum()
 
     best = minimize(loss, [1.2, 2, 3.5, 0.4], method="Nelder-Mead", tol=1e-8).x
-    assert list(fit(CHAIN, paths=paths).estimates.values()) == pytest.approx(best, rel=1e-4)
+    *gaussian, share = fit(CHAIN, paths=paths).estimates.values()
+    assert gaussian == pytest.approx(best[:3], rel=1e-4)
+    # The last rests of the furthest runs, which a window could have stopped, are left out.
+    assert 0 <= share - best[3] < 0.002
 
 
 def test_path_intervals_cover():

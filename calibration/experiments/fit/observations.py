@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.experiments.fit.frozen_tails import stops_of
+from calibration.experiments.fit.moves import Moves
 from surrogate.checks import require
 
 FEWEST_MOVES = 20
+MOST_REPEATS = 0.2  # a count that repeats more often than this does not move as a Gaussian
 
 
-class Moves(NamedTuple):
-    """The transitions that the fit uses, in order of time."""
+class Paths(NamedTuple):
+    """Z by run and time, and how far from the saddle it may be used."""
 
-    time: NDArray
-    before: NDArray
-    after: NDArray
-    stays: int
+    values: NDArray
+    window: float
+    projected: bool = False  # Z is made from colour counts, so the window of `simulate` is not in Z
 
 
 class Exits(NamedTuple):
@@ -43,34 +45,45 @@ def finite_array(name: str, value: Any) -> NDArray:
     return array
 
 
-def moves_of(paths: NDArray, window: float, lazy: bool) -> Moves:
-    """The transitions of each path until it first leaves (−window, window)."""
+def transitions_of(paths: Paths, lazy: bool, continuous: bool) -> tuple[Moves, NDArray, NDArray]:
+    """The moves of each path until it leaves the window or is stopped.
+
+    With them come two tables by run and time: where a path has moved, and where it is used.
+    """
+    z, window = np.atleast_2d(paths.values), paths.window
     require(
-        paths.ndim <= 2 and paths.ndim > 0 and paths.shape[-1] >= 2,
-        f"paths must have shape (runs, times) with at least two times; got {paths.shape}",
+        z.ndim == 2 and z.shape[1] >= 2,
+        f"paths must have shape (runs, times) with at least two times; got {paths.values.shape}",
     )
-    paths = np.atleast_2d(paths)
-    inside = np.logical_and.accumulate(np.abs(paths[:, :-1]) < window, axis=1)
-    still = paths[:, 1:] == paths[:, :-1]
-    moved = inside & ~still if lazy else inside
+    inside = np.logical_and.accumulate(np.abs(z[:, :-1]) < window, axis=1)
     require(
         inside.any(),
         f"no path starts within {window:.3g} of the saddle, in units of √n: start nearer, widen "
         "`window`, or leave n out if the paths are already centred and rescaled",
     )
+    changed, intervals = z[:, 1:] != z[:, :-1], np.arange(z.shape[1] - 1)
+    lengths, midway = stops_of(z, changed, lazy, continuous)
+    if paths.projected and continuous:
+        midway = lengths < len(intervals)
+    used = inside & (intervals < lengths[:, None])
+    count = np.count_nonzero(used & changed)
     require(
-        (inside & ~still).sum() >= FEWEST_MOVES,
-        f"paths make only {(inside & ~still).sum()} moves in the window; at least {FEWEST_MOVES} "
-        "are needed to identify the growth and the noise",
+        count >= FEWEST_MOVES,
+        f"paths make only {count} moves in the window; at least {FEWEST_MOVES} are needed to "
+        "identify the growth and the noise",
     )
     require(
-        lazy or still[inside].mean() < 0.2,
+        lazy or count > (1 - MOST_REPEATS) * np.count_nonzero(used),
         "paths often repeat a value, which this surrogate does not: they may be of another "
-        "dynamics, recorded too often, or frozen at a window narrower than `window`",
+        "dynamics, or recorded too often",
     )
-    stays = int(inside.sum() - moved.sum())
-    time = np.repeat(np.arange(moved.shape[1]), moved.sum(axis=0))
-    return Moves(time, paths.T[:-1][moved.T], paths.T[1:][moved.T], stays)
+    moved = used & changed if lazy else used
+    cut_short = np.zeros_like(moved)
+    cut_short[midway, lengths[midway] - 1] = True
+    order = moved.T
+    time = np.repeat(intervals, order.sum(axis=1))
+    moves = Moves(time, z.T[:-1][order], z.T[1:][order], np.flatnonzero(cut_short.T[order]))
+    return moves, moved, used
 
 
 def exits_of(starts: Any, sides: Any) -> Exits:
@@ -86,7 +99,8 @@ def exits_of(starts: Any, sides: Any) -> Exits:
     require(
         len(left) > 0 and len(right) > 0,
         f"sides is one-sided, with {len(left)} exits to the left (−1), {len(right)} to the right "
-        f"(+1) and {np.sum(signs == 0)} undecided (0): exits on both sides are needed",
+        f"(+1) and {np.sum(signs == 0)} undecided (0): exits on both sides are needed, and if 0 "
+        "stands for left, give booleans",
     )
     distinct, place = np.unique(np.append(left, right), return_inverse=True)
     require(len(distinct) > 1, "all starts are equal, so they cannot identify the critical offset")
