@@ -59,7 +59,7 @@ def _call(function: Callable[..., Report], options: dict[str, Any]) -> Report:
         options["dynamics"] = file.load()
     with ExitStack() as resources:
         if (address := options.get("executor")) is not None:
-            options["executor"] = resources.enter_context(cluster_at(address, file))
+            options["executor"] = resources.enter_context(cluster_at(address))
         report = function(**options)
     if file is not None:
         report.parameters["dynamics"] = str(file)  # as a rerun needs it

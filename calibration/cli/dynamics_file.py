@@ -33,7 +33,11 @@ class DynamicsFile(NamedTuple):
 
     def load(self) -> Any:
         require(self.path.is_file(), f"--dynamics: there is no file {self.path}")
-        defined = vars(self._imported())
+        import cloudpickle
+
+        module = self._imported()
+        cloudpickle.register_pickle_by_value(module)  # so a cluster needs no copy of the file
+        defined = vars(module)
         models = [
             name
             for name, value in defined.items()
@@ -47,7 +51,7 @@ class DynamicsFile(NamedTuple):
         return defined[self.name]
 
     def _imported(self) -> ModuleType:
-        """By its own name and from its own folder, so that other processes can unpickle from it."""
+        """By its own name and from its own folder, as numba and its own imports need."""
         path = self.path.resolve()
         loaded = getattr(sys.modules.get(path.stem), "__file__", None)
         require(

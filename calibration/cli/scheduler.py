@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 
-from calibration.cli.dynamics_file import DynamicsFile
 from surrogate.checks import require
 
 CONNECT_SECONDS = 5
 
 
 @contextmanager
-def cluster_at(address: str, file: DynamicsFile | None = None) -> Iterator[Executor]:
-    """The cluster's executor. A user's `file` is sent to it, so only this machine needs a copy."""
+def cluster_at(address: str) -> Iterator[Executor]:
+    """The executor of the cluster whose scheduler is at `address`."""
     require(bool(address.strip()), "--scheduler needs an address, such as tcp://host:8786")
     try:
         from distributed import Client, KilledWorker
@@ -26,8 +25,6 @@ def cluster_at(address: str, file: DynamicsFile | None = None) -> Iterator[Execu
     with client:
         if not client.nthreads():
             print("Waiting for the cluster's first worker.", file=sys.stderr)
-        if file is not None:
-            client.upload_file(str(file.path))
         try:
             yield client.get_executor(pure=False)
         except (CancelledError, KilledWorker) as error:

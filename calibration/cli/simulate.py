@@ -8,18 +8,22 @@ import typer
 from numpy.typing import NDArray
 
 import calibration
+from calibration.chains.memory import require_memory
+from calibration.chains.schedules import Ramp
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
 from calibration.cli.starts import START_HELP, parsed_start
-from calibration.results import several_sizes
 
 if TYPE_CHECKING:
     from calibration.experiments.simulate import Simulation
 
 BYTES_PER_NUMBER = 120  # as a Python object and as text
 BYTES_PER_LINE = 1200
-RECORD_HELP = "largest, second_largest, r2, r3, isolated, giant_activated or colour_counts. Repeat."
+RECORD_HELP = (
+    "energy, colour_counts, largest, second_largest, r2, r3, isolated, giant_activated or "
+    "with_giant. Repeat for several."
+)
 
 
 @command(options.SETTING, options.REPLICAS)
@@ -34,6 +38,9 @@ def simulate(
     ] = None,
     record: Annotated[list[str] | None, typer.Option(help=RECORD_HELP)] = None,
     runs: options.Runs = 1,
+    beta_end: Annotated[
+        str | None, typer.Option(help="Ramp beta evenly from --beta to this, or to u, c or s.")
+    ] = None,
     **shared: Any,
 ) -> Report:
     """Run the full chain exactly, and print its order parameter over time."""
@@ -43,25 +50,24 @@ def simulate(
         records = len(shared["n"]) * (runs if json or csv else 1) * (steps / every + 1)
         width = 1 + sum(shared["q"] or 1 if "colo" in name.lower() else 1 for name in record)
         _require_printable(records, width, json)
-    found = several_sizes(calibration.simulate)(
+    ramp = {} if beta_end is None else {"beta": Ramp(shared["beta"], beta_end)}
+    found = calibration.simulate(
         start=parsed_start(start),
         steps=steps,
         every=every,
         window=window,
         record=record,
         runs=runs,
-        **shared,
+        **shared | ramp,
     )
-    report = Report.by_size(found, shared, digits=13)
+    report = Report.by_size(found, shared, arrays=("betas",), digits=13, beta_end=beta_end)
     report.summary = _exits(found) if window else {}
-    report.data = (row for result in found for row in _every_run(result))
+    report.data = (row for result in found for row in result.rows())
     report.table = (row for result in found for row in _overview(result))
     return report
 
 
 def _require_printable(records: float, width: float, json: bool) -> None:
-    from calibration.chains.memory import require_memory
-
     require_memory(
         records * (BYTES_PER_NUMBER * width + (0 if json else BYTES_PER_LINE)),
         f"printing {records:.3g} records",
@@ -73,22 +79,23 @@ def _records(result: "Simulation") -> dict[str, Any]:
     return {"order_parameter": result.order_parameter, **result.recorded}
 
 
-def _every_run(result: "Simulation") -> Iterator[dict[str, Any]]:
-    for run in range(len(result.side)):
-        for i, time in enumerate(result.times):
-            values = {name: _cells(array[run, i]) for name, array in _records(result).items()}
-            yield {"n": result.setting.n, "run": run, "time": time, **values}
-
-
 def _overview(result: "Simulation") -> Iterator[dict[str, Any]]:
     """One run in full, or the spread of several."""
     if len(result.side) == 1:
-        yield from _every_run(result)
+        yield from result.rows()
         return
     for i, time in enumerate(result.times):
         order = result.order_parameter[:, i]
         means = {f"mean_{name}": _mean(array[:, i]) for name, array in _records(result).items()}
-        yield {"n": result.setting.n, "time": time, "min": order.min(), "max": order.max(), **means}
+        beta = {} if result.betas is None else {"beta": result.betas[i]}
+        yield {
+            "n": result.setting.n,
+            "time": time,
+            **beta,
+            "min": order.min(),
+            "max": order.max(),
+            **means,
+        }
 
 
 def _mean(values: NDArray[Any]) -> Any:
