@@ -9,7 +9,7 @@ from distributed import LocalCluster
 
 from calibration.cli import scheduler
 
-WALK = '''
+WALK = """
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Plain(calibration.SwendsenWang):
 
 
 walking, plain, number = Walking(), Plain(), 3
-'''
+"""
 SIMULATE = "simulate -q 3 -n 1000 --start 0 --steps 5 --runs 4 --seed 1 --json"
 
 
