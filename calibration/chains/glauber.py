@@ -20,7 +20,7 @@ from calibration.random_graphs.vectors import WIDTH
 # Where one method overtakes another, as measured.
 SHORTEST_BATCH = 60  # updates for each colour; shorter batches are slower than tables
 LONG_BATCH = 700  # updates; longer batches are quicker than full vectors too
-MANY_COLOURS = 24  # with more, a table is quicker than full vectors, which visit every colour
+LASTING_TABLE = 1.5e7  # of q²·scale, above which a table beats vectors: they visit every colour
 MOST_LEAK = 0.2  # the share of updates outside the floors above which a table does not pay
 MOST_CELLS = 2**16  # of a table; with many colours, most cells then straddle two
 SIDE_BY_SIDE = 4 * WIDTH  # runs; the processor then has work while one update waits for the last
@@ -36,9 +36,9 @@ class Tuning(NamedTuple):
 
 
 def tuning_for(q: int, rule: Rule) -> Tuning:
-    scale = rule.n / leak.py_func(q, rule)
+    scale = rule.n / leak.py_func(q, rule)  # the reach at which the floors would vanish
     length = (2 * scale / STRAY) ** (2 / 3)  # about two updates in it fall outside the floors
-    vectors_pay = rule.coupling < STRONGEST and length < LONG_BATCH and q <= MANY_COLOURS
+    vectors_pay = rule.coupling < STRONGEST and length < LONG_BATCH and q**2 * scale < LASTING_TABLE
     lanes_from = WIDTH if vectors_pay else math.inf
     if length * (1 + 2 * q**2 / MOST_CELLS) >= SHORTEST_BATCH * q:
         return Tuning(
@@ -95,21 +95,18 @@ class GlauberChain(SpinChain):
     ) -> tuple[list[Any], Ticks, Floats]:
         if len(states) < self.tuning.lanes_from:
             return super().advance_all(states, stops, window, rng, betas)
-        counts, couplings = np.array(states), self.strengths(betas, stops)
-        plan = stops, couplings, self.counts_itself, window, new_stream(rng)
-        ticks, rows = in_lanes(counts, *plan)
+        plan = stops, self.strengths(betas, stops), self.counts_itself, window, new_stream(rng)
+        counts, ticks, rows = in_lanes(np.array(states), *plan)
         return list(counts), ticks, rows
 
     def run(
         self, state: Counts, stops: Ticks, strengths: Floats, window: Window, stream: Stream
     ) -> tuple[Counts, int, Floats]:
-        counts, (lanes_from, reach, cells, _) = state.copy(), self.tuning
+        lanes_from, reach, cells, _ = self.tuning
         if lanes_from == 1:
-            ticks, rows = in_lanes(
-                counts[None], stops, strengths, self.counts_itself, window, stream
-            )
-            return counts, int(ticks[0]), rows[0]
-        rows = np.empty((len(stops), 1 + self.q))
+            alone = in_lanes(state[None], stops, strengths, self.counts_itself, window, stream)
+            return alone[0][0], int(alone[1][0]), alone[2][0]
+        counts, rows = state.copy(), np.empty((len(stops), 1 + self.q))
         scratch = np.empty((3, self.q)), np.empty((2, cells), np.int16), np.empty_like(counts)
         plan = self.n, strengths, self.counts_itself, float(reach), stops, *window
         return counts, advance(counts, rows, *scratch, *plan, stream), rows

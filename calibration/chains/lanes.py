@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.chains.heat_bath import Rule, top
+from calibration.chains.heat_bath import Rule
 from calibration.chains.protocol import Floats, Ticks, Window
 from calibration.random_graphs.compilation import lean_jit
 from calibration.random_graphs.streams import Stream, next_word, word
 from calibration.random_graphs.vectors import WIDTH, aligned, load, spread, store, uniforms, where
 
-# WIDTH runs share a tile of vectors: their order parameters, their clocks, and for each colour
-# their counts, their weights and the running sums of those.
-ORDER, CLOCK, COLOURS = range(3)
-COUNT, WEIGHT, SUM, PER_COLOUR = range(4)
+# WIDTH runs share a tile of vectors: their numbers, their clocks, their order parameters, and for
+# each colour their counts, their weights and a row of working space.
+RUN, CLOCK, ORDER, COLOURS = range(4)
+COUNT, WEIGHT, WORK, PER_COLOUR = range(4)
 
 # With J below STRONGEST, no weight overflows in this many updates, or comes back from underflow.
 STRONGEST = 0.5
@@ -33,24 +33,29 @@ def in_lanes(
     counts_itself: bool,
     window: Window,
     stream: Stream,
-) -> tuple[Ticks, Floats]:
-    """Advance each row of `counts` in place, and return the ticks and rows of `advance_all`."""
-    runs, q = counts.shape
-    clocks, rows = np.zeros(runs, np.int64), np.empty((runs, len(stops), 1 + q))
-    cells = aligned(math.ceil(runs / WIDTH) * (COLOURS + PER_COLOUR * q))
-    scratch = cells, np.empty(runs, np.int64), np.empty((4, WIDTH), np.uint64)
-    advance(counts, clocks, rows, *scratch, stops, couplings, counts_itself, *window, stream)
-    return clocks, rows
+) -> tuple[NDArray[np.int64], Ticks, Floats]:
+    """What `advance_all` returns, for the runs whose states are the rows of `counts`."""
+    (runs, q), n = counts.shape, int(counts[0].sum())
+    tiles = math.ceil(runs / WIDTH)
+    cells = aligned(tiles * (COLOURS + PER_COLOUR * q))
+    by_lane = cells.reshape(tiles, -1, WIDTH).swapaxes(1, 2)
+    numbers = np.arange(tiles * WIDTH).reshape(tiles, WIDTH)
+    starts = counts[numbers % runs]  # spare lanes repeat the first runs, and are not recorded
+    by_lane[..., RUN], by_lane[..., ORDER] = numbers, starts.max(axis=2)
+    by_lane[..., COLOURS + COUNT :: PER_COLOUR] = starts
+    clocks, rows = np.empty(runs, np.int64), np.empty((runs, len(stops), 1 + q))
+    seeds = np.empty((4, WIDTH), np.uint64)
+    advance(cells, clocks, rows, seeds, n, stops, couplings, counts_itself, *window, stream)
+    return rows[:, -1, 1:].astype(np.int64), clocks, rows
 
 
 @lean_jit
 def advance(
-    counts: NDArray[np.int64],
+    cells: Floats,
     clocks: Ticks,
     rows: Floats,
-    cells: Floats,
-    seated: NDArray[np.int64],
     seeds: NDArray[np.uint64],
+    n: int,
     stops: Ticks,
     couplings: Floats,
     counts_itself: bool,
@@ -58,95 +63,110 @@ def advance(
     high: float,
     stream: Stream,
 ) -> None:
-    runs, q = counts.shape
-    n, height = 0, COLOURS + PER_COLOUR * q
-    for k in range(q):
-        n += counts[0, k]
     for row in range(4):
-        for lane in range(WIDTH):
-            seeds[row, lane] = word(stream)
+        for column in range(WIDTH):
+            seeds[row, column] = word(stream)
     streams = load(seeds, 0), load(seeds, 1), load(seeds, 2), load(seeds, 3)
-    clock = fresh_until = 0
-    lanes, rule = runs, Rule(n, -1.0, counts_itself)
+    lanes, q = len(rows), rows.shape[2] - 1
+    height, clock, fresh_until, rule = COLOURS + PER_COLOUR * q, 0, 0, Rule(n, 0.0, counts_itself)
     for i in range(len(stops)):
         while clock < stops[i] and lanes > 0:
-            if clock == fresh_until or couplings[i] != rule.coupling:
-                rule, fresh_until = Rule(n, couplings[i], counts_itself), clock + FRESH_FOR
-                lanes = seat(counts, clocks, cells, seated, rule.coupling, low, high)
+            is_stale = clock == fresh_until
+            if is_stale:
+                lanes, fresh_until = close_ranks(cells, height, lanes, low, high), clock + FRESH_FOR
+            end = (lanes + WIDTH - 1) // WIDTH * height
+            if is_stale or couplings[i] != rule.coupling:
+                rule = Rule(n, couplings[i], counts_itself)
+                reweigh(cells, height, end, rule)
             until, up = min(stops[i], fresh_until), math.exp(rule.coupling)
             for _ in range(until - clock):
-                for tile in range(0, (lanes + WIDTH - 1) // WIDTH * height, height):
+                for tile in range(0, end, height):
                     first, streams = next_word(streams)
                     second, streams = next_word(streams)
                     update(cells, tile, q, rule, up, low, high, uniforms(first), uniforms(second))
             clock = until
-            for lane in range(lanes):
-                tile, column = lane // WIDTH * height, lane % WIDTH
-                clocks[seated[lane]] = cells[tile + CLOCK, column]
-                for k in range(q):
-                    counts[seated[lane], k] = cells[tile + COLOURS + PER_COLOUR * k + COUNT, column]
-        for run in range(runs):
-            rows[run, i, 0] = top(counts[run])
-            for k in range(q):
-                rows[run, i, 1 + k] = counts[run, k]
-
-
-@lean_jit
-def seat(
-    counts: NDArray[np.int64],
-    clocks: Ticks,
-    cells: Floats,
-    seated: NDArray[np.int64],
-    coupling: float,
-    low: float,
-    high: float,
-) -> int:
-    """Give a lane and fresh weights to each run that is still in the window, and count them."""
-    lanes, q = 0, counts.shape[1]
-    for run in range(len(counts)):
-        order = top(counts[run])
-        if low < order < high:
-            tile, column = lanes // WIDTH * (COLOURS + PER_COLOUR * q), lanes % WIDTH
-            cells[tile + ORDER, column], cells[tile + CLOCK, column] = order, clocks[run]
-            for k in range(q):
-                colour = tile + COLOURS + PER_COLOUR * k
-                cells[colour + COUNT, column] = counts[run, k]
-                cells[colour + WEIGHT, column] = math.exp(coupling * (counts[run, k] - order))
-            seated[lanes] = run
-            lanes += 1
-    return lanes
+        record(cells, height, clocks, rows, i)
 
 
 @lean_jit
 def update(
     cells: Floats, tile: int, q: int, rule: Rule, up: float, low: float, high: float, u: Any, v: Any
 ) -> None:
-    """One update in each lane of a tile, from two vectors of uniforms. `up` is exp(J).
+    """One update in each lane of a tile that is in the window, from two vectors of uniforms.
 
-    A colour is drawn where its part of a running sum holds the level. Outside the window the level
-    is −1, which draws none.
+    A colour is drawn where its part of a running sum holds the level. `up` is exp(J).
+    In a lane that has left the window only the weights change, and nothing reads them.
     """
     order, colours = load(cells, tile + ORDER), tile + COLOURS
     inside = (low < order) & (order < high)
     store(cells, tile + CLOCK, load(cells, tile + CLOCK) + where(inside, 1, 0))
 
-    level, before, total = where(inside, u * rule.n, -1), spread(0), spread(0)
-    for colour in range(colours, colours + PER_COLOUR * q, PER_COLOUR):
+    level, before, total = u * rule.n, spread(0), spread(0)
+    for k in range(q):
+        colour = colours + PER_COLOUR * k
         count, weight = load(cells, colour + COUNT), load(cells, colour + WEIGHT)
         drawn = (before <= level) & (level < before + count)
         lighter = where(drawn, weight * (1 / up), weight)
         before, total = before + count, total + (weight if rule.counts_itself else lighter)
-        store(cells, colour + COUNT, where(drawn, count - 1, count))
+        store(cells, colour + COUNT, where(drawn & inside, count - 1, count))
         store(cells, colour + WEIGHT, lighter)
-        store(cells, colour + SUM, total)
+        store(cells, colour + WORK, total)
 
-    level, before, order = where(inside, v * total, -1), spread(0), spread(0)
-    for colour in range(colours, colours + PER_COLOUR * q, PER_COLOUR):
+    level, before, order = v * total, spread(0), spread(0)
+    for k in range(q):
+        colour = colours + PER_COLOUR * k
         count, weight = load(cells, colour + COUNT), load(cells, colour + WEIGHT)
-        after = load(cells, colour + SUM)
+        after = load(cells, colour + WORK)
         drawn = (before <= level) & (level < after)
-        count = where(drawn, count + 1, count)
+        count = where(drawn & inside, count + 1, count)
         before, order = after, where(order < count, count, order)
         store(cells, colour + COUNT, count)
         store(cells, colour + WEIGHT, where(drawn, weight * up, weight))
     store(cells, tile + ORDER, order)
+
+
+@lean_jit
+def reweigh(cells: Floats, height: int, end: int, rule: Rule) -> None:
+    """Set each weight to exp(−J·gap), where the gap is to the largest count.
+
+    It is built from the gap's binary digits, so that all the lanes share the exponentials.
+    """
+    digit = 1
+    while 2 * digit <= rule.n:
+        digit *= 2
+    for tile in range(0, end, height):
+        for colour in range(tile + COLOURS, tile + height, PER_COLOUR):
+            store(cells, colour + WORK, load(cells, tile + ORDER) - load(cells, colour + COUNT))
+            store(cells, colour + WEIGHT, spread(1))
+    while digit > 0:
+        factor = math.exp(-rule.coupling * digit)
+        for tile in range(0, end, height):
+            for colour in range(tile + COLOURS, tile + height, PER_COLOUR):
+                gap, weight = load(cells, colour + WORK), load(cells, colour + WEIGHT)
+                store(cells, colour + WORK, where(digit <= gap, gap - digit, gap))
+                store(cells, colour + WEIGHT, where(digit <= gap, weight * factor, weight))
+        digit //= 2
+
+
+@lean_jit
+def close_ranks(cells: Floats, height: int, lanes: int, low: float, high: float) -> int:
+    """Of the first `lanes` runs, move those in the window to the front, and count them."""
+    for lane in range(lanes - 1, -1, -1):
+        tile, column = lane // WIDTH * height, lane % WIDTH
+        if not low < cells[tile + ORDER, column] < high:
+            lanes -= 1
+            last_tile, last_column = lanes // WIDTH * height, lanes % WIDTH
+            for row in range(height):
+                here, there = (tile + row, column), (last_tile + row, last_column)
+                cells[here], cells[there] = cells[there], cells[here]
+    return lanes
+
+
+@lean_jit
+def record(cells: Floats, height: int, clocks: Ticks, rows: Floats, stop: int) -> None:
+    for lane in range(len(rows)):
+        tile, column = lane // WIDTH * height, lane % WIDTH
+        run = np.uint64(cells[tile + RUN, column])
+        clocks[run], rows[run, stop, 0] = cells[tile + CLOCK, column], cells[tile + ORDER, column]
+        for k in range(rows.shape[2] - 1):
+            rows[run, stop, 1 + k] = cells[tile + COLOURS + PER_COLOUR * k + COUNT, column]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from calibration.chains.groups import Plan, group_size, run_group
 from calibration.chains.memory import require_memory
-from calibration.chains.protocol import Chain, PerRun, Window
+from calibration.chains.protocol import Chain, PerRun, Ticks, Window
 from calibration.chains.replicas import replicate
 from calibration.chains.schedules import Schedule
 from surrogate.checks import choice, real_number, require, whole_number
@@ -77,7 +77,7 @@ def run_chain(
     )
     ticks = round(length)
     marks = np.minimum(np.rint(np.arange(count) * spacing).astype(np.int64), ticks)
-    stops = np.union1d(marks, [ticks] if schedule is None else schedule.ends)
+    stops = merged(marks, np.array([ticks]) if schedule is None else schedule.ends)
     runner, betas = chain, None
     if schedule is not None:
         runner = chain = schedule.chain_at(float(schedule.betas[-1]))
@@ -110,6 +110,12 @@ def run_chain(
         chain=chain,
         schedule=schedule,
     )
+
+
+def merged(first: Ticks, second: Ticks) -> Ticks:
+    """`np.union1d`, which is many times slower on long arrays that are sorted already."""
+    both = np.sort(np.append(first, second), kind="stable")
+    return both[np.append(True, both[1:] > both[:-1])]
 
 
 def origin_of(start: Any, seed: int) -> int:

@@ -13,7 +13,7 @@ from calibration.chains.protocol import Chain, Floats, Ticks, Window
 from calibration.progress import checkpoint
 from surrogate.checks import real_array, real_number, require
 
-FEWEST_STAGES = 1000  # into which a function is cut, so that a short, steep ramp is followed too
+FEWEST_STAGES = 100  # into which a function is cut, so that a short, steep ramp is followed too
 BYTES_PER_STAGE = 100
 
 
@@ -70,7 +70,8 @@ def stages_of_array(values: Any, ticks: int, ticks_per_step: int) -> tuple[Ticks
     else:
         wanted, fits = f"at most one value for each of the {ticks} updates", count <= ticks
     require(fits or ticks == 0, f"a schedule for beta needs {wanted}; got {count} values")
-    return whole_ends(count, ticks / count, ticks), betas
+    ends = whole_ends(count, ticks / count, ticks)
+    return ends, betas[: len(ends)]  # a run of no steps has one stage
 
 
 def stages_of_function(
@@ -83,10 +84,10 @@ def stages_of_function(
     """
     steps = max(ticks, 1) / ticks_per_step
     per_step = min(math.ceil(max(ticks_per_step**0.25, FEWEST_STAGES / steps)), ticks_per_step)
-    count = math.ceil(steps * per_step)
+    count = -(-max(ticks, 1) * per_step // ticks_per_step)  # rounded up, in whole numbers
     remedy = "ask for fewer steps, or give an array of fewer values"
     require_memory(BYTES_PER_STAGE * count, f"a schedule of {count:.3g} stages", remedy)
-    ends = np.unique(whole_ends(count, ticks_per_step / per_step, ticks))
+    ends = whole_ends(count, ticks_per_step / per_step, ticks)
     begins = np.append(0, ends[:-1])
     times = (begins + np.maximum(ends - 1, 0)) / (2 * ticks_per_step)
     return ends, real_array("beta", values_at(function, times))
@@ -95,7 +96,7 @@ def stages_of_function(
 def whole_ends(count: int, length: float, ticks: int) -> Ticks:
     """The ticks at which `count` stages of this length end, the last of them with the run."""
     ends = np.rint(np.arange(1, count) * length).astype(np.int64)
-    return np.append(np.minimum(ends, ticks), ticks)
+    return np.append(ends[ends < ticks], ticks)
 
 
 def values_at(function: Callable[[Any], Any], times: Floats) -> Any:
