@@ -28,11 +28,12 @@ class ChayesMachtaChain(GraphChain):
         step = {"with_giant": (6, int), "giant_activated": (7, bool)}
         return {**COMPONENT_OBSERVABLES, **step, "energy": (self.energy, float)}
 
-    def run(
-        self, state: Histogram, stops: Ticks, strengths: Floats, window: Window, stream: Stream
+    @staticmethod
+    def run_at(
+        q: float, state: Histogram, stops: Ticks, p: Floats, window: Window, stream: Stream
     ) -> tuple[Histogram, int, Floats]:
         rows = np.empty((len(stops), 8))
-        state, ticks = advance(state, rows, 1 / self.q, strengths, stops, *window, stream)
+        state, ticks = advance(state, rows, 1 / q, p, stops, *window, stream)
         return state, ticks, rows
 
 

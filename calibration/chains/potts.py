@@ -129,7 +129,24 @@ class GraphChain(PottsChain):
         return 1000 + 16 * min(math.sqrt(2 * self.n), 20 * math.log(self.n))
 
     def start(self, value: Any, rng: np.random.Generator) -> Histogram:
-        return graph_start(value, self.n, rng)
+        return graph_start(value, self.n, rng, self.random_graph)
+
+    def random_graph(self, n: int, p: float, stream: Stream) -> Histogram:
+        """G(n, p) is one step at q = 1. Drawn so, it needs no compiled code besides the steps'."""
+        plan = np.array([1]), np.array([p]), (-math.inf, math.inf), stream
+        return self.run_at(1, np.array([[1, n]]), *plan)[0]
+
+    def run(
+        self, state: Histogram, stops: Ticks, strengths: Floats, window: Window, stream: Stream
+    ) -> tuple[Histogram, int, Floats]:
+        return self.run_at(self.q, state, stops, strengths, window, stream)
+
+    @staticmethod
+    @abstractmethod
+    def run_at(
+        q: Any, state: Histogram, stops: Ticks, p: Floats, window: Window, stream: Stream
+    ) -> tuple[Histogram, int, Floats]:
+        """`run`, at any q."""
 
     def order_parameter(self, state: Histogram) -> int:
         return int(state[-1, 0])

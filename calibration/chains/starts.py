@@ -1,7 +1,7 @@
 """First states: component histograms and colour counts."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from calibration.random_graphs.histograms import Histogram
 from calibration.random_graphs.sampler import component_sizes
-from calibration.random_graphs.streams import new_stream
+from calibration.random_graphs.streams import Stream, new_stream
 from surrogate.checks import choice, real_number
 
 Counts = NDArray[np.int64]
+Sampler = Callable[[int, float, Stream], Histogram]  # of the components of G(m, p)
 
 
-def graph_start(value: Any, n: int, rng: np.random.Generator) -> Histogram:
+def graph_start(
+    value: Any, n: int, rng: np.random.Generator, sampler: Sampler = component_sizes
+) -> Histogram:
     """G(n, value/n), a named graph, or a given histogram.
 
     >>> graph_start({4: 2, 1: 2}, 10, np.random.default_rng(1)).tolist()
@@ -25,7 +28,7 @@ def graph_start(value: Any, n: int, rng: np.random.Generator) -> Histogram:
         named = {"empty": [[1, n]], "monochrome": [[n, 1]]}
         return np.array(named[choice("start", value, named)])
     if is_number(value):
-        return component_sizes(n, parameter("start (λ₀)", value, n) / n, new_stream(rng))
+        return sampler(n, parameter("start (λ₀)", value, n) / n, new_stream(rng))
     wanted = f"λ₀, a name, or rows (size, count) of components that cover n = {n} vertices"
     rows = whole_numbers(list(value.items()) if isinstance(value, Mapping) else value, n, wanted)
     if rows.shape[1:] != (2,) or 0 in rows[:, 0] or rows.prod(axis=1, dtype=float).sum() != n:

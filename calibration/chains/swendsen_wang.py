@@ -31,11 +31,12 @@ class SwendsenWangChain(GraphChain):
 
     observables = cached_property(observables_of)
 
-    def run(
-        self, state: Histogram, stops: Ticks, strengths: Floats, window: Window, stream: Stream
+    @staticmethod
+    def run_at(
+        q: int, state: Histogram, stops: Ticks, p: Floats, window: Window, stream: Stream
     ) -> tuple[Histogram, int, Floats]:
-        rows, unknown = np.full((len(stops), 7 + self.q), float(NOT_YET)), np.full(self.q, NOT_YET)
-        state, _, ticks = advance(state, unknown, rows, False, strengths, stops, *window, stream)
+        rows, unknown = np.full((len(stops), 7 + q), float(NOT_YET)), np.full(q, NOT_YET)
+        state, _, ticks = advance(state, unknown, rows, False, p, stops, *window, stream)
         return state, ticks, rows
 
 
