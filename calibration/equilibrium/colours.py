@@ -8,6 +8,9 @@ from scipy.special import gammaln
 from calibration.equilibrium.partitions import Partition, Tilted, transform, waves
 from calibration.random_graphs.compilation import jit
 
+FEWEST_TRIES = 64  # at once; fewer would cost as much
+MOST_COUNTS = 2**20  # drawn at once, which bounds the memory
+
 
 class Colours(Partition):
     """Counts nᵢ have weight Π exp(J nᵢ(nᵢ − 1)/2)/nᵢ! times Σ exp(mark·nᵢ).
@@ -56,23 +59,32 @@ class Colours(Partition):
         fourier = waves(kept, period, low, self.n)
         return _add_sizes(self.q, plain[kept], marked[kept], edge, marks, *fourier), log_unit
 
-    def sample(self, m: int, rng: np.random.Generator) -> NDArray:
+    def draw(self, largest: NDArray, parts: Tilted, rng: np.random.Generator) -> list[NDArray]:
         """Draw all the other counts but one; that one is what is left, accepted by its weight."""
-        parts, _ = self.centred(m)
         chances = parts.weights / parts.weights.sum()
+        states, waiting = np.empty((len(largest), self.q), np.int64), np.arange(len(largest))
+        while len(waiting):
+            tries = np.resize(waiting, np.clip(len(waiting), FEWEST_TRIES, MOST_COUNTS // self.q))
+            free = rng.choice(parts.sizes, (len(tries), self.q - 2), p=chances)
+            left = self.n - largest[tries] - free.sum(axis=1)
+            counts = np.column_stack([largest[tries], left, free])
+            valid = (left >= 0) & (counts.max(axis=1) == counts[:, 0])
+            tries, counts = tries[valid], counts[valid]
+            accepted = rng.random(len(tries)) < self._acceptance(counts, parts)
+            states[tries[accepted]] = counts[accepted]
+            waiting = np.setdiff1d(waiting, tries[accepted])
+        return list(rng.permuted(states, axis=1))
+
+    def _acceptance(self, counts: NDArray, parts: Tilted) -> NDArray:
+        """For rows that start with the largest count and the one that was left."""
+        m, left = counts[:, 0], counts[:, 1]
+        weight = np.exp(self.log_weights[left] + parts.tilt * left - parts.shift)
         lowest = self._marks(0, m)
         most_marks = self.q * lowest + (1 - lowest) * self.n / m  # by convexity
-        while True:
-            free = rng.choice(parts.sizes, (64, self.q - 2), p=chances)
-            left = self.n - m - free.sum(axis=1)
-            counts = np.column_stack([np.full(64, m), left, free])[(left >= 0) & (left <= m)]
-            left = counts[:, 1]
-            accept = np.exp(self.log_weights[left] + parts.tilt * left - parts.shift)
-            accept *= self._marks(counts, m).sum(axis=1) / most_marks / (counts == m).sum(axis=1)
-            if len(accepted := counts[rng.random(len(counts)) < accept]):
-                return rng.permutation(accepted[0])
+        marks, ties = self._marks(counts.T, m).sum(axis=0), (m == counts.T).sum(axis=0)
+        return weight * marks / most_marks / ties
 
-    def _marks(self, sizes: NDArray | int, largest: int) -> NDArray:
+    def _marks(self, sizes: NDArray | int, largest: NDArray | int) -> NDArray:
         return np.exp(self.mark * (sizes - largest))
 
 

@@ -8,6 +8,9 @@ from scipy.special import gammaln
 from calibration.equilibrium.partitions import DEPTH, Partition, Tilted, transform, waves
 from calibration.random_graphs.compilation import jit
 from calibration.random_graphs.connectivity import log_connected
+from calibration.random_graphs.histograms import Histogram, doubled, insert, merged
+from calibration.random_graphs.streams import Stream, exponential, new_stream
+from calibration.random_graphs.variates import log_poisson, poisson
 
 
 class Components(Partition):
@@ -45,23 +48,55 @@ class Components(Partition):
         fourier = waves(kept, period, block.sizes[0], self.n)
         return _add_sizes(exponent[kept] - total, block.weights, *fourier), total
 
-    def sample(self, m: int, rng: np.random.Generator) -> NDArray:
-        """Rows (size, count). The isolated vertices are what is left, accepted by their weight."""
-        if m == 1:
-            return np.array([[1, self.n]])
-        parts, _ = self.centred(m)
+    def draw(self, largest: NDArray, parts: Tilted, rng: np.random.Generator) -> list[NDArray]:
         sizes, means = parts.sizes[parts.sizes > 1], parts.weights[parts.sizes > 1]
-        log_mean = self.log_weights[1] + parts.tilt
-        likeliest = np.floor(np.exp(log_mean))
-        while True:
-            counts = rng.poisson(means)
-            isolated, ties = self.n - m - counts @ sizes, 1 + counts[sizes == m].sum()
-            if isolated < 0:
-                continue
-            log_ratio = gammaln(likeliest + 1) - gammaln(isolated + 1)
-            if rng.random() * ties < np.exp(log_ratio + (isolated - likeliest) * log_mean):
-                rows = np.vstack([(1, isolated), np.c_[sizes, counts][sizes < m], (m, ties)])
-                return rows[rows[:, 1] > 0]
+        common = int(np.flatnonzero(means > 1).max(initial=-1)) + 1
+        shared = sizes, means[:common], means[common:].cumsum(), new_stream(rng)
+        isolated = float(np.exp(self.log_weights[1] + parts.tilt))
+        return [
+            _draw_state(self.n, m, isolated, *shared) if m > 1 else np.array([[1, self.n]])
+            for m in largest.tolist()
+        ]
+
+
+@jit
+def _draw_state(
+    n: int,
+    m: int,
+    isolated: float,
+    sizes: NDArray,
+    common_means: NDArray,
+    rare_totals: NDArray,
+    stream: Stream,
+) -> Histogram:
+    """One component of size m, Poisson numbers of the others, and isolated vertices to fill n.
+
+    Those are accepted by their Poisson weight. The rare sizes come from one Poisson process, whose
+    intensity up to each of them is in `rare_totals`.
+    """
+    common, peak = len(common_means), log_poisson(int(isolated), isolated)
+    histogram = np.empty((common + 8, 2), np.int64)
+    while True:
+        histogram[0, 0], rows, left = 1, 1, n - m
+        for i in range(common):
+            if sizes[i] <= m:
+                histogram[rows, 0], histogram[rows, 1] = sizes[i], poisson(common_means[i], stream)
+                left -= sizes[i] * histogram[rows, 1]
+                rows += 1
+        level = exponential(stream)
+        while len(rare_totals) and level < rare_totals[-1]:
+            size = sizes[common + np.searchsorted(rare_totals, level)]
+            if size <= m:
+                if rows + 1 == len(histogram):
+                    histogram = doubled(histogram)
+                rows = insert(histogram, rows, size)
+                left -= size
+            level += exponential(stream)
+        rows = insert(histogram, rows, m)
+        log_ties = np.log(histogram[rows - 1, 1])
+        if left >= 0 and exponential(stream) >= peak - log_poisson(left, isolated) + log_ties:
+            histogram[0, 1] = left
+            return merged(histogram[:rows], histogram[:0])
 
 
 @jit

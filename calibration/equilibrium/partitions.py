@@ -7,6 +7,7 @@ tilt serves a block of neighbouring m.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +55,24 @@ class Partition(ABC):
         """For each m of the block, the weight of the other parts, and the log of its unit."""
 
     @abstractmethod
-    def sample(self, m: int, rng: np.random.Generator) -> NDArray:
-        """An exact draw, given that the largest part has size m."""
+    def draw(self, largest: NDArray, parts: Tilted, rng: np.random.Generator) -> Sequence[NDArray]:
+        """An exact state for each size of the largest part, by rejection from these parts."""
 
     def samples(self, largest: NDArray, rng: np.random.Generator) -> list[NDArray]:
-        """An exact draw for each size of the largest part."""
-        return [self.sample(int(m), rng) for m in largest]
+        """`draw`, with one tilt for each group of nearby sizes, since a tilt costs n operations."""
+        states: dict[int, NDArray] = {}
+        waiting = np.arange(len(largest))
+        while len(waiting):
+            top = int(largest[waiting].max())
+            parts, deviation = self.centred(top)
+            # A smaller largest part must be near the top, and seldom be passed by another part.
+            sums = _powers(parts).sum(axis=1)
+            expected = parts.weights * self.moments(*sums)[0] / max(sums[1], ROUNDING)
+            often_reached = parts.sizes[expected[::-1].cumsum()[::-1] > 1].max(initial=0)
+            served = largest[waiting] >= min(max(top - 1.5 * deviation, often_reached), top)
+            group, waiting = waiting[served], waiting[~served]
+            states.update(zip(group.tolist(), self.draw(largest[group], parts, rng), strict=True))
+        return [states[index] for index in range(len(largest))]
 
     def most_beside(self, m: int) -> float:
         """The largest total of the other parts."""

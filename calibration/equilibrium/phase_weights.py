@@ -1,92 +1,62 @@
-"""ξₙ, the weight of the disordered phase: exact up to a size, and extrapolated beyond it."""
+"""The odds of the Potts model's two phases, by Laplace's method with its terms in 1/n."""
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from calibration.equilibrium.laws import LARGEST_EXACT, equilibrium_law, first_ordered
-from surrogate import barriers, fixed_points, thresholds
+from calibration.equilibrium.conventions import as_exponential
+from calibration.equilibrium.expansion import correction_terms, expansion_parameter
+from calibration.equilibrium.limit import laplace_log_weight
+from calibration.equilibrium.protocol import PhaseWeight
+from surrogate import barriers, fixed_points, saddle, thresholds
 
-ANCHOR = 10**5  # the extrapolation passes through the exact values at this size and at half of it
-ASYMPTOTIC_BARRIER = 10.0  # below it, those values say little about the series in 1/n
-
-
-class PhaseWeight(NamedTuple):
-    """log((1 − ξₙ)/ξₙ), with an estimate of its error if it is extrapolated."""
-
-    log_odds: float
-    error: float | None = None
-
-    @property
-    def xi(self) -> float:
-        return float(expit(-self.log_odds))
-
-    @property
-    def xi_error(self) -> float | None:
-        if self.error is None:
-            return None
-        lighter = -abs(self.log_odds)
-        return float(expit(lighter + self.error) - expit(lighter))
-
-
-def ordered_log_odds(model: str, q: float, beta: float, n: int, convention: str) -> float:
-    """log((1 − ξₙ)/ξₙ), at any n and any β with a saddle."""
-    return phase_weight(model, q, beta, n, convention).log_odds
+EPSILON = np.finfo(float).eps
 
 
 @lru_cache(maxsize=256)
-def phase_weight(model: str, q: float, beta: float, n: int, convention: str) -> PhaseWeight:
-    """The weight of the two sides of the saddle.
+def laplace_weight(q: float, n: int, beta: float, convention: str) -> PhaseWeight:
+    """It holds for real q, and in both models, which differ only near the saddle.
 
-    >>> f"{phase_weight('potts', 3, thresholds(3).beta_c, 40_001, 'exponential').xi:.5f}"
-    '0.47049'
+    >>> weight = laplace_weight(3, 40_001, thresholds(3).beta_c, "exponential")
+    >>> f"{weight.xi:.5f}", weight.xi_error < 1e-6
+    ('0.47049', True)
     """
-    lowest = float(min(barriers(q, beta)))  # raises if there is no saddle
-    if n <= LARGEST_EXACT[model]:
-        law = equilibrium_law(model, q, beta, n, convention)
-        ordered = law.values >= first_ordered(model, q, beta, n)
-        above, below = (np.logaddexp.reduce(law.log_probability[m]) for m in (ordered, ~ordered))
-        return PhaseWeight(float(above - below))
+    size, increase = as_exponential(beta, n, convention)
+    # The phases are cut at the saddle of β itself, whose weight the increase raises.
+    lowest = n * float(min(barriers(q, beta)))  # raises if there is no saddle
+    raised = n * increase * float(saddle(q, beta).theta_star) ** 2 / 2
+    beta_u, beta_c, beta_s = thresholds(q)
+    increase = min(increase, (beta_s - beta) / 2)  # if this binds, there is hardly a barrier
+    excess, beta = beta - beta_c + increase, beta + increase
+    disordered, _, ordered = fixed_points(q, beta)
 
-    def remainder(size: int) -> float:
-        exact = ordered_log_odds(model, q, beta, size, convention)
-        return size * (exact - laplace_log_odds(q, beta, size, convention))
+    heights = barriers(q, beta)
+    gain, rounding = heights.ordered - heights.disordered, max(heights)
+    if abs(excess) < 1e-5 * (beta_c - beta_u):  # n would magnify the rounding in the barriers
+        slope = (1 - 1 / q) * (ordered.theta**2 + ((q - 2) / (q - 1)) ** 2) / 4  # its mean from β_c
+        gain = rounding = excess * slope
 
-    # The remainder is a₁ + a₂/n + …; the last term kept serves as the error.
-    first = remainder(ANCHOR)
-    second = (first - remainder(ANCHOR // 2)) * (1 - ANCHOR / n)
-    log_odds = laplace_log_odds(q, beta, n, convention) + (first + second) / n
-    error = abs(second) / n + 1e-9 + 1e-12 * abs(log_odds)
-    if ANCHOR * lowest < ASYMPTOTIC_BARRIER:
-        error += q / (n * lowest)
-    return PhaseWeight(log_odds, error)
+    log_odds, error = size * gain, 1e-10 + size * abs(rounding) * 1e4 * EPSILON
+    for sign, point in ((-1, disordered), (1, ordered)):
+        terms = correction_terms(size, beta, [(1, point.m), (q - 1, (1 - point.theta) / q)])
+        correction, its_error = _tamed(terms, q)
+        log_odds += sign * (laplace_log_weight(point, q, beta, "exponential") + correction)
+        error += its_error
+    # No term in 1/n sees the weight near the cut, which is this share of the lighter phase.
+    error += np.logaddexp(0, raised - lowest - math.log(min(lowest, 1)))
+    return PhaseWeight(float(log_odds), float(error), "extrapolated")
+
+
+def _tamed(terms: np.ndarray, q: float) -> tuple[float, float]:
+    """The sum and its error. A series that diverges from its first term is faded out.
+
+    That happens where the q − 2 directions across the order parameter are nearly critical. Each
+    then spoils Laplace's approximation by a logarithm only.
+    """
+    small, across = expansion_parameter(terms), (q - 2) / 8
+    return terms.sum() / (1 + (3 * small) ** 8), across * math.log1p(8 * small**4 / across)
 
 
 def laplace_log_odds(q: float, beta: float, n: int, convention: str) -> float:
-    """The log-odds but for O(1/n), by Laplace's method at the two phases.
-
-    It holds for real q in both models. At β_c it gives ξ.
-    """
-    ordered = fixed_points(q, beta)[-1]
-    x, y = ordered.m, (1 - ordered.theta) / q
-    hessians = (q - 1) * math.log1p(-beta / q) - (q - 2) * math.log1p(-beta * y)
-    hessians -= math.log1p(-q * beta * x * y)
-    slope = (1 - 1 / q) * ordered.theta**2 / 2  # of the difference in free energy, in β
-    by_convention = {
-        "exponential": 0.0,
-        "linear": slope * beta**2 / 2,
-        "self-counting": np.logaddexp(beta * x, math.log(q - 1) + beta * y)
-        - beta / q
-        - math.log(q),
-    }
-
-    beta_u, beta_c, _ = thresholds(q)
-    if abs(beta - beta_c) < 1e-5 * (beta_c - beta_u):  # n would magnify the rounding in barriers
-        gain = (beta - beta_c) * (slope + (q - 2) ** 2 / (2 * q * (q - 1))) / 2
-    else:
-        heights = barriers(q, beta)
-        gain = heights.ordered - heights.disordered
-    return float(n * gain + math.log(q) + hessians / 2 + by_convention[convention])
+    return laplace_weight(q, n, beta, convention).log_odds

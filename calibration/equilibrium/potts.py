@@ -1,22 +1,34 @@
 """The equilibrium of the Potts and random-cluster models on the complete graph."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtri
 
 from calibration.equilibrium.conventions import coupling
+from calibration.equilibrium.fields import phase_sampler
 from calibration.equilibrium.partitions import Partition, explore
-from calibration.equilibrium.protocol import Cells, Equilibrium, Law, PhaseWeight
-from surrogate import fixed_points
+from calibration.equilibrium.phase_weights import laplace_weight
+from calibration.equilibrium.protocol import (
+    LARGEST_ERROR,
+    Cells,
+    Equilibrium,
+    Law,
+    PhaseWeight,
+    Sampler,
+    mixture,
+)
+from surrogate import barriers, fixed_points
 from surrogate.checks import require
-from surrogate.landscape.drifts import activation_variance, sw_variance
+from surrogate.landscape.drifts import activation_variance
 from surrogate.landscape.stability import FixedPoint
 
 LARGEST_EXACT = {"potts": 10**6, "random-cluster": 10**5}
+SLOW_EXACT = 10**6
+SOUND_SERIES = 1e-6  # an error in the log-odds that is not worth an exact law
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,14 @@ class PottsEquilibrium(Equilibrium):
     beta: float
     convention: str
 
+    def __post_init__(self) -> None:
+        if self.model == "potts":
+            whole = self.q >= 2 and self.q == int(self.q)
+            require(whole, f"the Potts model needs a whole q of at least 2; got {self.q:g}")
+        else:
+            plain = self.convention != "self-counting"
+            require(plain, "the self-counting convention is for the Potts model only")
+
     @property
     def exact(self) -> bool:
         return self.n <= LARGEST_EXACT[self.model]
@@ -50,23 +70,51 @@ class PottsEquilibrium(Equilibrium):
 
     @property
     def law(self) -> Law:
+        self._require_exact()
         return _solve(self)[0]
 
     def band(self, low: float, high: float) -> Law:
+        self._require_exact()
         _, partition, log_total = _solve(self)
         first, last = math.ceil(max(low, partition.smallest)), math.floor(min(high, self.n))
         found = np.full(self.n + 1, np.nan)
         explore(partition, first, first, last, found, depth=np.inf)
         values = np.flatnonzero(found > -np.inf)
+        require(
+            len(values) > last - first,
+            f"from {first} to {last} the other parts have phases of their own, which the law omits",
+        )
         return Law(values, found[values] - log_total, partition.samples)
 
     def asymptotic_weight(self) -> PhaseWeight:
-        from calibration.equilibrium.phase_weights import phase_weight
+        return laplace_weight(self.q, self.n, self.beta, self.convention)
 
-        weight = phase_weight(self.model, self.q, self.beta, self.n, self.convention)
-        return PhaseWeight(
-            weight.log_odds, weight.error, "extrapolated" if weight.error else "exact"
-        )
+    def phase_weight(self, tolerance: float = 0.0) -> PhaseWeight:
+        """Past the exact law, a poor series is moved to meet that law where it ends.
+
+        What it missed there fades faster than its own error, so the log-odds do not jump with n.
+        """
+        weight = super().phase_weight(tolerance)
+        if weight.error is None or weight.error <= max(tolerance, SOUND_SERIES):
+            return weight
+        edge = replace(self, n=LARGEST_EXACT[self.model])
+        series = edge.asymptotic_weight()
+        missed = edge.phase_weight().log_odds - series.log_odds
+        fading = min(weight.error / (series.error or 1), 1) ** 2
+        return weight._replace(log_odds=weight.log_odds + missed * fading)
+
+    def asymptotic_sampler(self, ordered: bool | None) -> Sampler:
+        """Just past its limit the exact law is slow, but it serves where nothing else does."""
+        try:
+            sampler = _phases_sampler(self, ordered)
+        except ValueError:
+            if self.n > SLOW_EXACT:
+                raise
+        else:
+            if sampler.error < LARGEST_ERROR or self.n > SLOW_EXACT:
+                return sampler
+        law = _solve(self)[0]
+        return Sampler((law if ordered is None else law.split(self.first_ordered)[ordered]).samples)
 
     def asymptotic_cells(self, levels: NDArray) -> Cells:
         """One cell for the disordered phase, and Gaussian quantiles in the ordered one."""
@@ -96,6 +144,10 @@ class PottsEquilibrium(Equilibrium):
         """The order parameter at a fixed point."""
         return self.n * (point.m if self.model == "potts" else point.theta)
 
+    def _require_exact(self) -> None:
+        limit = LARGEST_EXACT[self.model]
+        require(self.exact, f"exact {self.model} laws need n <= {limit:g}; got {self.n:g}")
+
     def _disordered_top(self) -> float:
         """What the order parameter exceeds with probability below 1e-5 in the disordered phase."""
         q, n, degree = self.q, self.n, self.beta / self.q
@@ -106,9 +158,9 @@ class PottsEquilibrium(Equilibrium):
         return (math.log(n) + 12) / (degree - 1 - math.log(max(degree, 1e-300))) + 1
 
     def _ordered_variance(self, point: FixedPoint) -> float:
-        """Per vertex. SW is an autoregression there, and its colouring adds noise to the giant."""
+        """Per vertex. A colour's share is the giant's, and an independent part of the rest."""
         q, beta = self.q, self.beta
-        colour = float(sw_variance(point.m, q, beta)) / (1 - (point.map_slope or 0) ** 2)
+        colour = point.m * (1 - point.m) / -point.glauber_slope
         if self.model == "potts":
             return colour
         colouring = activation_variance(point.theta, q, 1 - beta * (1 - point.theta) / q)
@@ -118,8 +170,7 @@ class PottsEquilibrium(Equilibrium):
 @lru_cache(maxsize=8)
 def _solve(measure: PottsEquilibrium) -> tuple[Law, Partition, float]:
     """The exact law, the partition that it comes from, and the log of its total weight."""
-    model, n, limit = measure.model, measure.n, LARGEST_EXACT[measure.model]
-    require(measure.exact, f"the exact {model} law needs n <= {limit:g}; got {n:g}")
+    model, n = measure.model, measure.n
     strength = coupling(measure.beta, n, measure.convention)
     partition = _partition(model, measure.q, n, strength, measure.convention == "self-counting")
     points = fixed_points(max(measure.q, 1 + 1e-9), n * strength)
@@ -145,7 +196,32 @@ def _partition(model: str, q: float, n: int, strength: float, marked: bool) -> P
     from calibration.equilibrium.components import Components
 
     if model == "potts":
-        require(q >= 2 and q == int(q), f"the Potts model needs a whole q of at least 2; got {q:g}")
         return Colours(int(q), n, strength, marked * strength)
-    require(not marked, "the self-counting convention is for the Potts model only")
     return Components(q, n, strength)
+
+
+@lru_cache(maxsize=8)
+def _phases_sampler(measure: PottsEquilibrium, ordered: bool | None) -> Sampler:
+    """Of one phase, or of each with its weight."""
+    if measure.first_ordered is None:
+        return _phase_sampler(measure, ordered=None)
+    if ordered is not None:
+        sampler = _phase_sampler(measure, ordered)
+        barrier = measure.n * barriers(measure.q, measure.beta)[ordered]
+        return sampler._replace(error=sampler.error + math.exp(-barrier))
+    return mixture(measure.asymptotic_weight(), partial(_phases_sampler, measure))
+
+
+def _phase_sampler(measure: PottsEquilibrium, ordered: bool | None) -> Sampler:
+    """`ordered` is None where there is only one phase."""
+    q, n, beta = measure.q, measure.n, measure.beta
+    points = [p for p in fixed_points(max(q, 1 + 1e-9), beta) if p.stability == "stable"]
+    point = points[bool(ordered)]
+    if measure.model == "potts":
+        return phase_sampler(point, int(q), n, beta, measure.convention)
+    from calibration.equilibrium import giant_and_rest  # this loads numba
+
+    strength = coupling(beta, n, measure.convention)
+    if point.theta == 0:
+        return giant_and_rest.disordered_sampler(q, n, strength)
+    return giant_and_rest.ordered_sampler(q, n, strength, point.theta)

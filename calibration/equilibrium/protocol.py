@@ -5,12 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
+
+from surrogate.checks import require
+
+LARGEST_ERROR = 1e-6  # of a sample, in total variation
+NEGLIGIBLE_WEIGHT = 1e-9  # a lighter phase is not sampled
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,13 @@ class Law:
         """The part with low ≤ order parameter ≤ high."""
         kept = (self.values >= low) & (self.values <= high)
         return Law(self.values[kept], self.log_probability[kept], self.given)
+
+    def split(self, first_ordered: float | None) -> list[Law]:
+        """The parts below and from this value, or the whole if there is none."""
+        if first_ordered is None:
+            return [self]
+        below = np.nextafter(first_ordered, -np.inf)
+        return [self.between(-np.inf, below), self.between(first_ordered, np.inf)]
 
     def quantiles(self, levels: NDArray) -> NDArray:
         """Of the order parameter, given that it has one of these values."""
@@ -82,6 +94,34 @@ class Cells(NamedTuple):
     source: str  # "exact", or "limit" for the Gaussian law of large n
 
 
+class Sampler(NamedTuple):
+    """`draw(count, rng)` gives independent states, each within about `error` of equilibrium."""
+
+    draw: Callable[[int, np.random.Generator], Sequence[Any] | NDArray]
+    method: str = "exact"
+    error: float = 0.0  # in total variation
+
+
+def mixture(weight: PhaseWeight, sampler_of: Callable[[bool], Sampler]) -> Sampler:
+    """Toss a coin for the phase, and draw from `sampler_of(ordered)`."""
+    chances = {False: weight.xi, True: float(expit(weight.log_odds))}
+    samplers = {side: sampler_of(side) for side in chances if chances[side] > NEGLIGIBLE_WEIGHT}
+    error = weight.xi_error or 0.0
+    for side, chance in chances.items():
+        error += chance * (samplers[side].error if side in samplers else 1)
+    ordered = chances[True] if len(samplers) == 2 else float(True in samplers)
+    method = " and ".join(dict.fromkeys(sampler.method for sampler in samplers.values()))
+    return Sampler(partial(_draw_mixture, ordered, samplers), method, error)
+
+
+def _draw_mixture(
+    ordered: float, samplers: dict[bool, Sampler], count: int, rng: np.random.Generator
+) -> list[Any]:
+    sides = (rng.random(count) < ordered).tolist()
+    states = {side: iter(samplers[side].draw(sides.count(side), rng)) for side in set(sides)}
+    return [next(states[side]) for side in sides]
+
+
 class Equilibrium(ABC):
     """The measure that a chain samples. A dynamics offers it as `equilibrium(q, n, beta)`."""
 
@@ -114,6 +154,22 @@ class Equilibrium(ABC):
     def asymptotic_cells(self, levels: NDArray) -> Cells:
         """`cells` past the exact law, or a ValueError if the phases are not yet Gaussian."""
 
+    def asymptotic_sampler(self, ordered: bool | None) -> Sampler:
+        """`sampler` past the exact law, or a ValueError that says why there is none."""
+        raise ValueError(f"{self.model} has no samples past the sizes of its exact law")
+
+    def sampler(self, ordered: bool | None = None) -> Sampler:
+        """Of the whole measure, or of the given side of the saddle."""
+        if self.exact:
+            return Sampler((self.law if ordered is None else self.phase_laws()[ordered]).samples)
+        sampler = self.asymptotic_sampler(ordered)
+        require(
+            sampler.error < LARGEST_ERROR,
+            "this n is past the exact law, and the phases are not yet Gaussian at this beta: "
+            f"samples would be off by about {sampler.error:.1g} in total variation",
+        )
+        return sampler
+
     def phase_weight(self, tolerance: float = 0.0) -> PhaseWeight:
         """The weight of the two sides of the saddle. Without a saddle it raises a ValueError.
 
@@ -128,10 +184,7 @@ class Equilibrium(ABC):
 
     def phase_laws(self) -> list[Law]:
         """The exact law on each side of the saddle, or all of it if there is no saddle."""
-        if self.first_ordered is None:
-            return [self.law]
-        ordered = self.law.between(self.first_ordered, np.inf)
-        return [self.law.between(-np.inf, np.nextafter(self.first_ordered, -np.inf)), ordered]
+        return self.law.split(self.first_ordered)
 
     def cells(self, levels: NDArray) -> Cells:
         """Cut each phase at its own quantiles `levels`, of which the first is its lower end."""

@@ -1,20 +1,18 @@
-"""The equilibrium at a given n: the law of the order parameter, ξₙ, and exact samples."""
+"""The equilibrium at a given n: the law of the order parameter, and ξₙ."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from calibration.dynamics import BUILT_IN, Dynamics, PottsDynamics
-from calibration.equilibrium.laws import LARGEST_EXACT, Law, equilibrium_law, first_ordered
-from calibration.equilibrium.phase_weights import PhaseWeight, phase_weight
-from calibration.results import Result
+from calibration.dynamics import Dynamics, offers
+from calibration.dynamics.lookup import BUILT_IN
+from calibration.equilibrium.protocol import PhaseWeight
+from calibration.results import Result, several_sizes
 from calibration.setting import Setting
-from surrogate.checks import choice, real_number, require
+from surrogate.checks import choice, real_number
 from surrogate.landscape.saddle_point import SUPPORTED_Q
 
 if TYPE_CHECKING:
@@ -28,29 +26,30 @@ class Weights(Result):
     """What `weights` found. Without a saddle, ξₙ and what goes with it are None."""
 
     parameters: dict[str, Any]
-    method: str  # "exact", "extrapolated", or "given" by a user's own Dynamics
+    method: str  # "exact", "extrapolated", "laplace", or "given" by a dynamics with no law
     xi_n: float | None
-    xi_n_error: float | None  # of an extrapolation
+    xi_n_error: float | None  # unless it is exact or given
     ordered_log_odds: float | None  # log((1 − ξₙ)/ξₙ), which does not underflow
     barriers: tuple[float, float] | None
-    order_parameter: NDArray | None  # the values that matter; None if extrapolated
+    order_parameter: NDArray | None  # the values that matter; None unless exact
     probability: NDArray | None
     saddle: float | None = field(repr=False)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        from calibration.plots.finite_size import plot_law
+        from calibration.plots.equilibrium import plot_law
 
         if self.order_parameter is None or self.probability is None:
-            raise ValueError(f"there is no law to plot: at this n, xi_n is {self.method}")
+            raise ValueError(f"there is no law to plot: at this n the method is {self.method!r}")
         return plot_law(
             self.parameters["n"], self.order_parameter, self.probability, self.saddle, ax
         )
 
 
+@several_sizes
 def weights(
     model: str | Dynamics = "potts",
     *,
-    q: float,
+    q: float | None = None,
     n: float,
     beta: float | str = "c",
     beta_offset: float = 0.0,
@@ -69,22 +68,21 @@ def weights(
     >>> large.method, round(large.xi_n, 7), large.xi_n_error < 1e-8
     ('extrapolated', 0.470323, True)
     """
-    setting = _setting(model, q, n, beta, beta_offset, convention, start_from)
-    dynamics, q, n, beta = setting.dynamics, setting.q, setting.n, setting.beta
-    name = dynamics.model if isinstance(dynamics, PottsDynamics) else None
-    law, weight = None, None
-    if name is None:
-        method, weight = "given", PhaseWeight(dynamics.ordered_log_odds(q, beta, n))
+    setting = model_setting(model, q, n, beta, beta_offset, convention, start_from)
+    law, weight, name = None, None, setting.dynamics.name
+    if offers(setting.dynamics, "equilibrium"):
+        equilibrium = setting.equilibrium
+        name = equilibrium.model
+        if equilibrium.first_ordered is not None:
+            weight = equilibrium.phase_weight()
+        if equilibrium.exact or weight is None:
+            law = equilibrium.law
     else:
-        if first_ordered(name, q, beta, n) is not None:
-            weight = phase_weight(name, q, beta, n, dynamics.convention)
-        if n <= LARGEST_EXACT[name] or weight is None:
-            law = _law(setting)
-        method = "exact" if law else "extrapolated"
+        log_odds = setting.dynamics.ordered_log_odds(setting.q, setting.beta, setting.n)
+        weight = PhaseWeight(log_odds, method="given")
     return Weights(
-        {"model": name or dynamics.name, "q": q, "n": n, "beta": beta}
-        | {"convention": dynamics.convention},
-        method,
+        model_parameters(name, setting),
+        weight.method if weight else "exact",
         xi_n=weight and weight.xi,
         xi_n_error=weight and weight.xi_error,
         ordered_log_odds=weight and weight.log_odds,
@@ -95,37 +93,16 @@ def weights(
     )
 
 
-def equilibrium_start(
+def model_setting(
     model: str | Dynamics,
-    *,
-    q: float,
-    n: float,
-    beta: float | str = "c",
-    beta_offset: float = 0.0,
-    convention: str | None = None,
-    start_from: str | None = None,
-) -> Callable[[np.random.Generator], NDArray]:
-    """A function that draws an exact sample of the equilibrium: a `start` for `simulate`.
-
-    It returns colour counts, or rows (size, count) of components. The limits on n are those of the
-    exact law in `weights`.
-
-    >>> draw = equilibrium_start("glauber", q=3, n=1000, beta=2.5)
-    >>> int(draw(np.random.default_rng(1)).sum())
-    1000
-    """
-    return _law(_setting(model, q, n, beta, beta_offset, convention, start_from)).sample
-
-
-def _setting(
-    model: str | Dynamics,
-    q: float,
+    q: float | None,
     n: float,
     beta: float | str,
     beta_offset: float,
     convention: str | None,
     start_from: str | None,
 ) -> Setting:
+    """A `Setting` in which the name of a measure stands for a dynamics that samples it."""
     if isinstance(model, str):
         model = choice("model", model, [*DYNAMICS_OF, *BUILT_IN])
         model, q = DYNAMICS_OF.get(model, model), real_number("q", q, 1, SUPPORTED_Q[1])
@@ -140,7 +117,15 @@ def _setting(
     )
 
 
-def _law(setting: Setting) -> Law:
-    model = getattr(setting.dynamics, "model", None)
-    require(model in LARGEST_EXACT, f"{setting.dynamics.name} has no built-in equilibrium to draw")
-    return equilibrium_law(model, setting.q, setting.beta, setting.n, setting.dynamics.convention)
+def model_parameters(name: str, setting: Setting) -> dict[str, Any]:
+    """What a result reports of a measure, whichever chain samples it."""
+    shared = ("q", "n", "beta", "convention")
+    return {"model": name} | {key: setting.parameters[key] for key in shared}
+
+
+def __getattr__(name: str) -> Any:
+    if name != "equilibrium_start":
+        raise AttributeError(name)
+    from calibration.experiments.sample.sample import equilibrium_start
+
+    return equilibrium_start

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from scipy.stats import binom
 
 import surrogate
 from calibration import disordered_weight, weights
-from calibration.equilibrium import laws
-from calibration.equilibrium.phase_weights import phase_weight
+from calibration.equilibrium import potts
+from calibration.equilibrium.expansion import correction_terms
+from calibration.equilibrium.potts import PottsEquilibrium
 from calibration.random_graphs.connectivity import log_connected
 from tests.finite_size.enumeration import STATES, graph_states, largest_part, three_colours
 
@@ -83,12 +85,6 @@ def test_the_models_agree_once_the_barrier_is_high():
     assert potts.xi_n == pytest.approx(cluster.xi_n, abs=1e-9)
 
 
-def test_connectivity_tends_to_stepanovs_form():
-    k, x = 50_000, 1.5
-    stepanov = math.log(1 - x / math.expm1(x)) + k * math.log(-math.expm1(-x))
-    assert log_connected(k, -math.expm1(-x / k))[k] == pytest.approx(stepanov, abs=1e-3)
-
-
 @pytest.mark.parametrize(("model", "q", "convention"), [*MEASURES[:3], ("cm", 4.5, "linear")])
 @pytest.mark.parametrize("offset", [0, -4])
 def test_xi_n_tends_to_xi_as_one_over_n(model, q, convention, offset):
@@ -101,13 +97,55 @@ def test_xi_n_tends_to_xi_as_one_over_n(model, q, convention, offset):
     )
 
 
-@pytest.mark.parametrize(("q", "beta"), [(3, "c"), (3, 2.75), (3, 2.995), (10, "c"), (10, 6.0)])
-def test_extrapolation_is_within_its_error_estimate(q, beta, monkeypatch):
-    exact = weights(q=q, n=300_000, beta=beta, convention="linear")
-    monkeypatch.setitem(laws.LARGEST_EXACT, "potts", 100_000)
-    guess = phase_weight.__wrapped__("potts", q, exact.parameters["beta"], 300_000, "linear")
-    assert abs(guess.log_odds - exact.ordered_log_odds) < guess.error
-    assert beta != "c" or guess.error < 1e-5
+@pytest.mark.parametrize(("model", "q", "convention"), MEASURES)
+def test_the_series_misses_the_exact_odds_by_the_fourth_power_of_the_barrier(model, q, convention):
+    beta_u, beta_c, _ = surrogate.thresholds(q)
+    beta = (beta_u + 9 * beta_c) / 10
+    misses = []
+    for barrier in (25, 50):
+        n = round(barrier / min(surrogate.barriers(q, beta)))
+        measure = PottsEquilibrium(model, q, n, beta, convention)
+        if measure.exact:
+            series = measure.asymptotic_weight()
+            misses.append(abs(series.log_odds - measure.phase_weight().log_odds))
+            assert misses[-1] < 20 / barrier**4  # three terms; two would leave 0.5 / barrier³
+            assert misses[-1] < series.error < 1e-3  # the estimate covers the truth
+
+
+def test_the_series_with_no_colour_gives_the_chance_of_a_connected_graph():
+    k, x = 2000, 1.5
+    stepanov = math.log(1 - x / math.expm1(x)) + k * math.log(-math.expm1(-x))
+    terms = correction_terms(k, x, [(1, -1 / math.expm1(-x)), (-1, 1 / math.expm1(x))])
+    exact = log_connected(k, -math.expm1(-x / k))[k]
+    assert exact - stepanov == pytest.approx(terms.sum(), abs=1e-8)
+    assert abs(terms.sum()) > 1e-4
+
+
+@pytest.mark.parametrize("q", [2.1, 2.3, 2.6, 4])
+def test_the_odds_do_not_jump_where_the_exact_law_ends(q, monkeypatch):
+    truth = weights("random-cluster", q=q, n=[3000, 12_000]).ordered_log_odds
+    monkeypatch.setitem(potts.LARGEST_EXACT, "random-cluster", 3000)
+    just_past, far = weights("random-cluster", q=q, n=[3001, 12_000])
+    assert just_past.method == "extrapolated"
+    assert just_past.ordered_log_odds == pytest.approx(truth[0], abs=2e-3)
+    assert abs(far.xi_n - expit(-truth[1])) < far.xi_n_error
+
+
+def test_a_tolerance_spares_the_exact_law():
+    measure = PottsEquilibrium("random-cluster", 3, 50_000, 4 * math.log(2), "linear")
+    quick, exact = measure.phase_weight(1e-4), measure.phase_weight()
+    assert (quick.method, exact.method) == ("extrapolated", "exact")
+    assert quick.log_odds == pytest.approx(exact.log_odds, abs=1e-5)
+
+
+def test_a_band_keeps_its_digits_far_below_the_phases():
+    n, beta = 3000, 0.5
+    band = PottsEquilibrium("potts", 3, n, beta, "exponential").band(2700, 2900.5)
+    assert band.values.tolist() == list(range(2700, 2901))
+    assert band.log_total < -1500
+    np.testing.assert_allclose(band.log_probability, three_colours(beta, n)[2700:2901], atol=1e-8)
+    with pytest.raises(ValueError, match="phases of their own"):
+        PottsEquilibrium("potts", 3, n, 12.0, "exponential").band(1400, 1600)
 
 
 def test_extrapolation_is_labelled_and_admits_a_low_barrier():

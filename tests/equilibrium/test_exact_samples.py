@@ -6,6 +6,8 @@ import pytest
 from scipy.stats import chisquare
 
 from calibration import equilibrium_start, simulate, weights
+from calibration.equilibrium.potts import PottsEquilibrium
+from calibration.experiments.sample.sample import sample
 from tests.finite_size.enumeration import STATES
 from tests.finite_size.true_chain import interval_distance
 
@@ -18,6 +20,11 @@ def p_value(counts, exact):
     return chisquare(observed, np.add.reduceat(expected, bins)).pvalue
 
 
+def parts_of(model, state):
+    sizes = state[state > 0] if model == "potts" else np.repeat(*state.T)
+    return tuple(sorted(sizes.tolist(), reverse=True))
+
+
 @pytest.mark.parametrize(
     ("model", "q", "convention", "wrong"),
     [
@@ -28,11 +35,9 @@ def p_value(counts, exact):
     ],
 )
 def test_whole_states_have_the_enumerated_law(model, q, convention, wrong):
-    n, beta, rng = 8, 2.2, np.random.default_rng(1)
-    draw = equilibrium_start(model, q=q, n=n, beta=beta, convention=convention)
-    samples = [draw(rng) for _ in range(4000)]
-    parts = (s[s > 0] if model == "potts" else np.repeat(*s.T) for s in samples)
-    counts = Counter(tuple(sorted(sizes.tolist(), reverse=True)) for sizes in parts)
+    n, beta = 8, 2.2
+    drawn = sample(model, q=q, n=n, beta=beta, convention=convention, runs=4000, rng=1)
+    counts = Counter(parts_of(model, state) for state in drawn.final)
     assert p_value(counts, STATES[model](q, beta, n, convention)) > 1e-3
     assert p_value(counts, STATES[model](q, beta, n, wrong)) < 1e-6
 
@@ -61,6 +66,16 @@ def test_samples_are_stationary_under_the_true_chain():
     )
 
 
-def test_samples_beyond_the_exact_law_are_refused():
-    with pytest.raises(ValueError, match="samples need n <= 100000"):
-        equilibrium_start("cm", q=3, n=1e6)
+@pytest.mark.parametrize(("model", "q"), [("potts", 4), ("random-cluster", 2.5)])
+def test_draws_in_a_band_have_the_conditioned_law(model, q):
+    n, beta = 14, 3.0
+    band = PottsEquilibrium(model, q, n, beta, "linear").band(5, 8)
+    counts = Counter(parts_of(model, s) for s in band.samples(8000, np.random.default_rng(1)))
+
+    def conditioned(beta):
+        law = {s: p for s, p in STATES[model](q, beta, n, "linear").items() if 5 <= s[0] <= 8}
+        total = sum(law.values())
+        return {state: p / total for state, p in law.items()}
+
+    assert p_value(counts, conditioned(beta)) > 1e-3
+    assert p_value(counts, conditioned(1.1 * beta)) < 1e-6

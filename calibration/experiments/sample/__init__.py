@@ -1,0 +1,1 @@
+"""Independent equilibrium states, and means over them."""
