@@ -55,3 +55,14 @@ def iterate(xp: ModuleType, step: Callable[[Any, State], State], state: State, c
     for index in range(count):
         state = step(index, state)
     return state
+
+
+def repeat_while(
+    xp: ModuleType, condition: Callable[[State], Real], step: Callable[[State], State], state: State
+) -> State:
+    """Apply step(state) for as long as condition(state) holds."""
+    if xp is not np:
+        return sys.modules["jax.lax"].while_loop(condition, step, state)
+    while condition(state):
+        state = step(state)
+    return state

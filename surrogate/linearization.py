@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from scipy.differentiate import derivative
 
@@ -99,6 +98,8 @@ def linearize(
 
 def _slope(flow: Callable[[Real], Real], saddle: Real, cell: Real, ends: Real) -> Real:
     if is_traced(saddle):
+        import jax
+
         slope = jax.grad(flow)(saddle)
     else:  # the drift may be plain NumPy, which JAX cannot differentiate
         room = abs(ends - saddle).min()  # beyond the bracket the drift may be undefined

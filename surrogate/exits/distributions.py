@@ -9,9 +9,10 @@ from surrogate.backend import Real, namespace
 from surrogate.checks import real_array, require
 from surrogate.exits.chain.forward import chain_laws
 from surrogate.exits.diffusion.inversion import diffusion_laws
+from surrogate.exits.normal import log_ndtr
 from surrogate.exits.refinement import Estimate, Question, refined
 from surrogate.exits.staging import frozen
-from surrogate.exits.start_rule import log_ndtr, spread, start_rule
+from surrogate.exits.start_rule import spread, start_rule
 from surrogate.exits.window import (
     Window,
     check_single,

@@ -4,11 +4,9 @@ import functools
 import math
 from typing import NamedTuple
 
-import scipy.special
-
 from surrogate.backend import Real, is_traced, namespace
-from surrogate.exits import normal
 from surrogate.exits.chain.kernel import step_deviation
+from surrogate.exits.normal import log_ndtr
 from surrogate.exits.quadrature import composite
 from surrogate.exits.staging import frozen
 from surrogate.exits.window import Window
@@ -80,7 +78,3 @@ def _gaussian_rule(
 def spread(start: Gaussian) -> Real:
     """The standard deviation. A variance of 0 becomes one too small to matter."""
     return namespace(start.variance).sqrt(start.variance + 1e-80)
-
-
-def log_ndtr(x: Real) -> Real:
-    return normal.log_ndtr(x) if is_traced(x) else scipy.special.log_ndtr(x)

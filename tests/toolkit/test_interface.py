@@ -128,7 +128,7 @@ def test_critical_parameter():
         (lambda: exit_time_distribution(CHAIN, 0, W, [0.5]), "whole numbers"),
         (lambda: critical_start(Z, 1.0, W), r"probability must be in \(0, 1\)"),
         (lambda: critical_start(Z, 0.1, W, bracket=(0, 1)), r"no start in the bracket \(0, 1\)"),
-        (lambda: critical_start(CHAIN, 1e-9, W), "jumps over"),
+        (lambda: critical_start(CHAIN, 1e-9, W), "it lies between 0.0"),
         (lambda: critical_start(Z, 0.1, (0, INF)), "give a bracket"),
         (
             lambda: critical_parameter(lambda a: LinearDiffusion(a, 1), 0.1, 1, W, bracket=(0, 1)),

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
@@ -148,6 +147,8 @@ def _backward(
         for variance in table[-2::-1]:
             state = step_back(state, variance)
     else:
+        import jax
+
         check_cost(grid, len(table))
 
         @jax.checkpoint  # a gradient would otherwise keep every step's kernel

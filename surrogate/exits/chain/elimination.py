@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import numpy as np
 import scipy.linalg
 
@@ -47,6 +46,8 @@ def _substitute(xp: Any, table: Real, rows: Real, row: int, column: int) -> Real
         table[:, column : column + count] = 0
         table[row : row + count] = rows
         return table
+    import jax
+
     table = jax.lax.dynamic_update_slice_in_dim(table, xp.zeros((len(table), count)), column, 1)
     return jax.lax.dynamic_update_slice_in_dim(table, rows, row, 0)
 
@@ -54,4 +55,6 @@ def _substitute(xp: Any, table: Real, rows: Real, row: int, column: int) -> Real
 def _part(xp: Any, table: Real, first: int, count: int, axis: int) -> Real:
     if xp is np:
         return table[:, first : first + count] if axis else table[first : first + count]
+    import jax
+
     return jax.lax.dynamic_slice_in_dim(table, first, count, axis)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
@@ -84,6 +83,8 @@ def _forward(
             state, seen = step(state, matrix)
             rows.append(seen[None])
         return np.concatenate(rows)
+    import jax
+
     state, early = jax.lax.scan(jax.checkpoint(lambda s, v: step(s, move(v))), state, table)
     matrix = move(table[-1])
     late = jax.lax.scan(lambda s, _: step(s, matrix), state, length=steps - len(table))[1]

@@ -4,13 +4,12 @@ import logging
 import math
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
-import scipy.special
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, require
 from surrogate.evaluation import evaluate
+from surrogate.exits.normal import ndtr
 from surrogate.exits.quadrature import NODES, ORDER, composite
 from surrogate.exits.staging import frozen
 from surrogate.exits.window import Window
@@ -137,8 +136,7 @@ def masses(xp: Any, grid: Grid, variance: Real, y: Real, reflects: tuple[bool, b
     """The chance that a move from each row ends between the low end and each y."""
     deviation = variance[:, None] ** 0.5
     return sum(
-        _ndtr(xp, (y - mean[:, None]) / deviation)
-        - _ndtr(xp, (grid.low - mean[:, None]) / deviation)
+        ndtr((y - mean[:, None]) / deviation) - ndtr((grid.low - mean[:, None]) / deviation)
         for mean in _images(grid, reflects)
     )
 
@@ -146,12 +144,8 @@ def masses(xp: Any, grid: Grid, variance: Real, y: Real, reflects: tuple[bool, b
 def exits(xp: Any, grid: Grid, variance: Real, reflects: tuple[bool, bool]) -> Real:
     """The chances that a move from each row leaves by the left and by the right, as columns."""
     gaps = xp.array([[grid.low - mean, mean - grid.high] for mean in _images(grid, reflects)])
-    return _ndtr(xp, gaps / variance**0.5).sum(0).T * ~np.array(reflects)
+    return ndtr(gaps / variance**0.5).sum(0).T * ~np.array(reflects)
 
 
 def _images(grid: Grid, reflects: tuple[bool, bool]) -> list[Real]:
     return grid.window(reflects).images(grid.means)
-
-
-def _ndtr(xp: Any, z: Real) -> Real:
-    return scipy.special.ndtr(z) if xp is np else jax.scipy.special.ndtr(z)

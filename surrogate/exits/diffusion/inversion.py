@@ -7,7 +7,6 @@ serves a band of times. Unlike a bent contour, it stays right when the drift mak
 import math
 from typing import Any
 
-import jax
 import numpy as np
 import scipy.special
 
@@ -59,6 +58,8 @@ def diffusion_laws(question: Question, times: Real) -> Estimate:
 
 def _all_bands(question: Question, times: Real, last: Real, bands: Real) -> Estimate:
     """Under jit, one loop over the bands. A traced time before the earliest of them gets NaN."""
+    import jax
+
     xp = jax.numpy
     wanted = np.arange(TRACED_BANDS) if is_traced(bands) else np.unique(bands)
 

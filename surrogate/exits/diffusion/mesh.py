@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.exits.diffusion.coefficients import Coefficients, is_rough, sample_coefficients
 from surrogate.exits.diffusion.singular_ends import mend_ends
 from surrogate.exits.quadrature import NODES
-from surrogate.exits.staging import frozen
+from surrogate.exits.staging import frozen, staged
 from surrogate.exits.window import Window
 
 # By level: an infinite end is cut at 2^depth times the spread of the finite ends and points.
@@ -125,6 +124,8 @@ def _plain_mesh(process: Any, outline: Outline, unresolved: Demand) -> Mesh | No
 
 def _traced_cuts(process: Any, outline: Outline, unresolved: Demand, capacity: int) -> Real:
     """The same halving in a fixed space, whose unused cuts repeat one. NaN if the space fills."""
+    import jax
+
     xp, knots, used = jax.numpy, frozen(outline.knots), len(outline.cuts)
 
     def split_once(state: tuple[Real, Real, Real]) -> tuple[Real, Real, Real]:
@@ -150,8 +151,8 @@ def _moving_mesh(process: Any, knots: Real, cuts: Real, *, final: bool) -> Mesh:
     return Mesh(edges, found, places, final)
 
 
-@jax.jit
-def _merged(knots: Real, cuts: Real) -> tuple[Real, Real]:
-    edges = jax.numpy.concatenate([knots[:-1], cuts, knots[-1:]])
+@staged()
+def _merged(xp: Any, knots: Real, cuts: Real) -> tuple[Real, Real]:
+    edges = xp.concatenate([knots[:-1], cuts, knots[-1:]])
     order = edges.argsort(stable=True)
     return edges[order], order.argsort()[1 : len(knots) - 1]

@@ -9,7 +9,6 @@ and left at e^(−φ)/b, and is killed at (a − 1)/b and (d − e^(−φ))/b on
 
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from surrogate.backend import Real
@@ -60,6 +59,8 @@ def panel_series(xp: Any, coefficients: Coefficients, terms: int) -> Panels:
     any_steep = (rightward | leftward).any()
     if xp is np:
         return Panels(width, width * unit, *(with_steep() if any_steep else gentle))
+    import jax
+
     return Panels(width, width * unit, *jax.lax.cond(any_steep, with_steep, lambda: gentle))
 
 

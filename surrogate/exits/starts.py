@@ -1,1 +1,0 @@
-from surrogate.exits.window import checked_start as checked_start
