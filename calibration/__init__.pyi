@@ -23,7 +23,7 @@ from .experiments.mixing.mixing import mixing as mixing
 from .experiments.mixing.operators import transition_operator as transition_operator
 from .experiments.mixing.passage import passage_times as passage_times
 from .experiments.simulate import simulate as simulate
-from .experiments.verify import verify as verify
+from .experiments.verify.verify import verify as verify
 from .experiments.weights import equilibrium_start as equilibrium_start
 from .experiments.weights import weights as weights
 from .offsets import critical_offset as critical_offset

@@ -69,14 +69,15 @@ def critical_offset(
     expansion = ask(model, "split_expansion")(q, beta)
     least = expansion.least_n(limit)
     ok = n >= least
-    valid = require(
-        ok,
-        lambda: (
-            f"at n = {first_failing(ok, n)} the barrier between the phases is too low for the "
-            f"expansion in 1/√n: it takes n of at least {first_failing(ok, least)}"
-        ),
-    )
+    valid = require(ok, lambda: barrier_too_low(first_failing(ok, n), first_failing(ok, least)))
     return valid * (limit + expansion.correction(limit) / n**0.5)
+
+
+def barrier_too_low(n: object, least_n: object) -> str:
+    return (
+        f"at n = {n} the barrier between the phases is too low for the expansion in 1/√n: "
+        f"it takes n of at least {str(least_n).removesuffix('.0')}"
+    )
 
 
 def _target(

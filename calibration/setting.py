@@ -87,6 +87,13 @@ class Setting:
         disordered, ordered = self.phases.barriers
         return self.n * disordered, self.n * ordered
 
+    @cached_property
+    def ordered_log_odds(self) -> float:
+        """log((1 − ξₙ)/ξₙ), which is infinite where only one phase is stable."""
+        if self.has_saddle:
+            return float(self.dynamics.ordered_log_odds(self.q, self.beta, self.n))
+        return math.inf if self.profile.stable[0].name == "ordered" else -math.inf
+
     @property
     def beta_offset(self) -> float:
         """b in β = β_c + b/n."""

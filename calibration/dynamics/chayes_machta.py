@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import surrogate
 from calibration.dynamics.expansion import Expansion, Future, Start, cumulants_of_limit
-from calibration.dynamics.giant import active_giant, giant_cumulants
+from calibration.dynamics.giant import active_giant, giant_cumulants, percolation_grain
 from calibration.dynamics.lazy_sums import LazySums
 from calibration.dynamics.potts import PottsDynamics, lower_barrier
 from surrogate.backend import Real, namespace
@@ -115,4 +115,5 @@ def _expansion(q: Real, beta: Real, convention: str) -> Expansion:
         variance_slope=start.variance_slope + sensitivity * first.squares_slope[..., None],
         third=start.third - 3 * sensitivity * (first.variance / first.gap**2)[..., None],
     )
-    return Expansion(lower_barrier(q, beta), sums.weights, *cumulants_of_limit(start, future))
+    cumulants = cumulants_of_limit(start, future)
+    return Expansion(lower_barrier(q, beta), sums.weights, *cumulants, percolation_grain(beta))

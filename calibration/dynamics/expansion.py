@@ -20,7 +20,7 @@ class Expansion(NamedTuple):
 
     Its mean is slope·c + ε(mean_constant + mean_square·c²), its variance is
     variance + ε·variance_slope·c, and its third cumulant is ε·third. A chain that moves at random
-    times has a mixture of such laws. The last axis runs over it, in all but `barrier`.
+    times has a mixture of such laws. The last axis runs over it, from `weights` to `third`.
     """
 
     barrier: Real  # the lower one, per vertex: the remainder is of order 1/(n·barrier)
@@ -31,6 +31,7 @@ class Expansion(NamedTuple):
     variance: Real
     variance_slope: Real
     third: Real
+    grain: Real = 0.0  # for a chain whose remainder also has a part grain/n
 
     @classmethod
     def single(cls, barrier: Real, *cumulants: Real) -> "Expansion":
@@ -53,6 +54,18 @@ class Expansion(NamedTuple):
         """
         xp = namespace(self, offset)
         return xp.ceil(xp.maximum(LOW_BARRIER, (offset / self.width) ** 2) / self.barrier)
+
+    def error(self, offset: Real, n: Real) -> Real:
+        """The size of the O(1/n) remainder, as a change of the offset.
+
+        The next term of Edgeworth's series is of order 1/(n·barrier), and grows in the tails. Its
+        factor 1/4 was measured on the true chains; docs/finite-size.md shows how well it covers.
+        """
+        # A start that is beyond the barrier is in a phase, and further out is no less certain.
+        squared_score = namespace(self, offset).minimum(
+            (offset / self.width) ** 2, 2 * n * self.barrier
+        )
+        return self.width * ((1 + squared_score) / (4 * self.barrier) + self.grain) / n
 
     def correction(self, offset: Real) -> Real:
         """c₁: the split that the limit has at `offset` is met at offset + c₁/√n."""

@@ -80,6 +80,14 @@ def giant_cumulants(z: Real, convention: str) -> GiantCumulants:
     )
 
 
+def percolation_grain(beta: Real) -> Real:
+    """The `grain` of a chain that percolates, whose edge probability β/n is not small at small n.
+
+    It matters for q above about 10 and n under a few hundred, where the factor 1/3 was measured.
+    """
+    return beta**2 / 3
+
+
 class ActiveGiant(NamedTuple):
     """The cumulants per vertex of the giant G that percolation leaves in a share m of the vertices.
 

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING
 
 import surrogate
 from calibration.dynamics.expansion import Expansion, Move, Start, chain_expansion
-from calibration.dynamics.giant import ActiveGiant, GiantCumulants, active_giant, giant_cumulants
+from calibration.dynamics.giant import (
+    ActiveGiant,
+    GiantCumulants,
+    active_giant,
+    giant_cumulants,
+    percolation_grain,
+)
 from calibration.dynamics.potts import PottsDynamics, lower_barrier
 from surrogate.backend import Real, namespace
 
@@ -41,7 +47,8 @@ class SwendsenWang(PottsDynamics):
         """To this order, the dominant colour's share is a Markov chain from either start."""
         point = surrogate.saddle(q, beta)
         start = _coloured_graph(point) if self.start_from == "graph" else _spins(point.m_star)
-        return chain_expansion(start, _move(point, self.convention), lower_barrier(q, beta))
+        expansion = chain_expansion(start, _move(point, self.convention), lower_barrier(q, beta))
+        return expansion._replace(grain=percolation_grain(beta))
 
     def _drift(self, share: NDArray, q: float, beta: float) -> NDArray:
         if self.start_from == "graph":

@@ -17,7 +17,7 @@ from surrogate.seeds import Seed
 
 MAX_STEPS = 100_000
 SETTLED_DROP = 25.0  # of the free energy below the saddle: a return has odds of about e⁻²⁵
-FARTHEST = 0.75  # of the way from the saddle to a phase
+FARTHEST = 0.75  # of the way to a phase: 5/6 of the barrier down, and still quick to reach
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Endings:
     """How runs ended. The undecided count in the total, and widen the interval upwards."""
 
     runs: Runs
+
+    @property
+    def total(self) -> int:
+        return len(self.runs.side)
 
     @property
     def ordered(self) -> int:
@@ -40,21 +44,22 @@ class Endings:
 
     @property
     def ordered_fraction(self) -> float:
-        return self.ordered / len(self.runs.side)
+        return self.ordered / self.total
 
     @property
     def standard_error(self) -> float:
         """With half a run added to each side, so that a one-sided sample does not give zero."""
-        total = len(self.runs.side)
-        p = (self.ordered + 0.5) / (total + 1)
-        return math.sqrt(p * (1 - p) / total)
+        p = (self.ordered + 0.5) / (self.total + 1)
+        return math.sqrt(p * (1 - p) / self.total)
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Clopper and Pearson's 95% interval, whichever way the undecided would have gone."""
-        total = len(self.runs.side)
+        """Clopper and Pearson's 95% interval, whichever way the undecided would have gone.
+
+        scipy.stats has it too, but takes longer to import than most of these runs take.
+        """
         low, rest = (
-            float(betaincinv(count, total - count + 1, 0.025)) if count else 0.0
+            float(betaincinv(count, self.total - count + 1, 0.025)) if count else 0.0
             for count in (self.ordered, self.disordered)
         )
         return low, 1 - rest

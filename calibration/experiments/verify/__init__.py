@@ -1,0 +1,1 @@
+"""`verify`: whether the true chain splits between the phases as equilibrium does."""
