@@ -93,7 +93,7 @@ def _target(
     log_odds, beta_c = model.limit_log_odds(q, beta_offset), model.critical_beta(q)
     beta = beta_c if at_critical else real_array("beta", beta)
     valid = require(
-        abs(beta - beta_c) <= 1e-14 * abs(beta_c),
+        abs(beta - beta_c) <= 1e-14 * (1 + abs(beta_c)),
         "away from beta_c one phase has all the weight, so no offset is critical: "
         "leave beta out, or give an ordered_probability",
     )

@@ -49,11 +49,11 @@ class Setting:
         )
         q, n = real_number("q", colours_of(model, q), 1), whole_number("n", n, 1, LARGEST_N)
         name = _threshold_name(beta)
-        value = real_number("beta", beta, 0) if name is None else _threshold(model, q, name)
+        value = real_number("beta", beta) if name is None else _threshold(model, q, name)
         if offset := real_number("beta_offset", beta_offset):
             require(name in WINDOW_EXPONENTS, f"beta_offset needs beta c or u; got {beta!r}")
             value += offset / n ** WINDOW_EXPONENTS[str(name)]
-        return cls(model, q, n, real_number("beta with its offset", value, 0))
+        return cls(model, q, n, real_number("beta with its offset", value))
 
     @cached_property
     def phases(self) -> Phases:

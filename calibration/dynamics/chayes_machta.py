@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,13 +10,19 @@ import surrogate
 from calibration.dynamics.expansion import Expansion, Future, Start, cumulants_of_limit
 from calibration.dynamics.giant import active_giant, giant_cumulants, percolation_grain
 from calibration.dynamics.lazy_sums import LazySums
+from calibration.dynamics.origin import Memory, Origin
+from calibration.dynamics.passage_scales import PassageScales, cluster_scales
 from calibration.dynamics.potts import PottsDynamics, lower_barrier
 from surrogate.backend import Real, namespace
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from calibration.chains.protocol import Chain
+    from calibration.chains.potts import PottsChain
+    from calibration.control_variates.protocol import ControlVariates
+    from calibration.couplings.protocol import ChainCoupling
+    from calibration.dynamics.profile import Point
+    from calibration.operators.operator import Operator
     from surrogate.processes import Process
 
 
@@ -28,13 +35,49 @@ class ChayesMachta(PottsDynamics):
     def surrogate(self, q: Real, beta: Real, n: Real = None) -> Process:
         return surrogate.chayes_machta(q, beta, n, as_printed=self.as_printed)
 
-    def chain(self, q: float, n: int, beta: float) -> Chain:
+    def chain(self, q: float, n: int, beta: float) -> PottsChain:
         from calibration.chains.chayes_machta import ChayesMachtaChain
 
         return ChayesMachtaChain(q, n, beta, self.convention)
 
     def split_expansion(self, q: Real, beta: Real) -> Expansion:
         return _expansion(q, beta, self.convention)
+
+    def passage_scales(self, q: float, beta: float) -> PassageScales:
+        return cluster_scales(q, beta, self.start_from)
+
+    def operator(self, q: float, n: int, beta: float) -> Operator:
+        from calibration.operators.potts import ChayesMachtaOperator
+
+        return ChayesMachtaOperator(q, n, beta, self.convention)
+
+    def coupling(self, q: float, n: int, beta: float) -> ChainCoupling:
+        from calibration.couplings.quantiles import ChayesMachtaCoupling
+
+        return ChayesMachtaCoupling(self.chain(q, n, beta))
+
+    def control_variates(self, q: float, n: int, beta: float) -> ControlVariates:
+        from calibration.control_variates.cluster import ChayesMachtaVariates
+
+        return ChayesMachtaVariates(self.chain(q, n, beta))
+
+    def memory(self, q: float, n: int, beta: float, origin: Origin, phase: Point) -> Memory:
+        """The number of edges outside the giant, of which a step redraws a share 1/q."""
+        rest = 1 - phase.share
+        degree = beta * rest / q
+        first = (1 - origin.share) * (origin.start or (origin.beta or 0) / q)
+
+        def deviations(other: float) -> float:
+            """Of a graph with another mean degree. Its edges are Poisson in number."""
+            return abs(other - degree) * math.sqrt(n * rest / (2 * max(other, degree) + 1 / n))
+
+        # A giant that dissolves leaves its active set critical, with mean degree 1.
+        dissolves = phase.share == 0 < origin.share
+        return Memory(
+            at_start=math.hypot(deviations(first), 1),  # the short cycles differ in any case
+            on_arrival=dissolves * deviations(1.0) / max(beta, 1),
+            rate=-math.log1p(-1 / q),
+        )
 
     def _drift(self, share: NDArray, q: float, beta: float) -> NDArray:
         return surrogate.cm_drift(share, q, beta)

@@ -10,6 +10,7 @@ import numpy as np
 import surrogate
 from calibration.dynamics.expansion import Expansion
 from calibration.dynamics.heat_bath import SaddleTerms, heat_bath_expansion
+from calibration.dynamics.passage_scales import PassageScales, glauber_scales
 from calibration.dynamics.potts import PottsDynamics, lower_barrier
 from calibration.equilibrium.limit import CONVENTIONS
 from surrogate.backend import Real, namespace
@@ -17,7 +18,10 @@ from surrogate.backend import Real, namespace
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from calibration.chains.protocol import Chain
+    from calibration.chains.glauber import GlauberChain
+    from calibration.control_variates.protocol import ControlVariates
+    from calibration.couplings.protocol import ChainCoupling
+    from calibration.operators.operator import Operator
     from surrogate.landscape.stability import FixedPoint
     from surrogate.processes import Process
 
@@ -30,6 +34,8 @@ class Glauber(PottsDynamics):
     time_unit = "sweeps"
     conventions = CONVENTIONS
     starts = ("spins",)
+    theorems = ("1.2", "1.4")
+    slow_above_beta_s = True
 
     convention: str = "exponential"
     start_from: str = "spins"
@@ -37,7 +43,7 @@ class Glauber(PottsDynamics):
     def surrogate(self, q: Real, beta: Real, n: Real = None) -> Process:
         return surrogate.glauber(q, beta, n)
 
-    def chain(self, q: float, n: int, beta: float) -> Chain:
+    def chain(self, q: float, n: int, beta: float) -> GlauberChain:
         from calibration.chains.glauber import GlauberChain
 
         return GlauberChain(q, n, beta, self.convention)
@@ -75,6 +81,24 @@ class Glauber(PottsDynamics):
             start_third=spread * skew,
         )
         return heat_bath_expansion(terms, lower_barrier(q, beta))
+
+    def passage_scales(self, q: float, beta: float) -> PassageScales:
+        return glauber_scales(q, beta)
+
+    def operator(self, q: float, n: int, beta: float) -> Operator:
+        from calibration.operators.potts import GlauberOperator
+
+        return GlauberOperator(q, n, beta, self.convention)
+
+    def coupling(self, q: float, n: int, beta: float) -> ChainCoupling:
+        from calibration.couplings.time_change import GlauberCoupling
+
+        return GlauberCoupling(self.chain(q, n, beta))
+
+    def control_variates(self, q: float, n: int, beta: float) -> ControlVariates:
+        from calibration.control_variates.glauber import glauber_variates
+
+        return glauber_variates(self.chain(q, n, beta))
 
     def _drift(self, share: NDArray, q: float, beta: float) -> NDArray:
         return surrogate.glauber_drift(share, q, beta)

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 import surrogate
+from calibration.dynamics.origin import Origin
 from calibration.dynamics.profile import Point, Profile
 from calibration.dynamics.protocol import Phases
-from calibration.equilibrium.limit import laplace_log_weight, limit_log_odds
+from calibration.equilibrium.limit import laplace_log_weight, limit_log_odds, phase_variance
 from surrogate.backend import Real, namespace
-from surrogate.checks import choice
+from surrogate.checks import choice, real_number
 from surrogate.landscape import drifts
 from surrogate.landscape.branch import Thresholds, critical_beta
 from surrogate.landscape.stability import FixedPoint
@@ -37,6 +38,8 @@ class PottsDynamics(ABC):
     time_unit: ClassVar[str] = "steps"
     conventions: ClassVar[tuple[str, ...]] = ("linear", "exponential")
     starts: ClassVar[tuple[str, ...]] = ("graph",)
+    theorems: ClassVar[tuple[str, str]] = ("1.1", "1.3")  # on product and on equilibrium starts
+    slow_above_beta_s: ClassVar[bool] = False  # from the worst start
 
     convention: str = "linear"
     start_from: str = "graph"
@@ -97,6 +100,24 @@ class PottsDynamics(ABC):
             (lowest, 1.0), drift, partial(energy, q=q, beta=beta), points, self._move_probability(q)
         )
 
+    def start_moments(self, q: float, n: int, start: float) -> tuple[float, float]:
+        """The mean share of the order parameter under a product start, and n times its variance."""
+        if self.start_from == "spins":
+            m = real_number("start (m₀)", start, math.floor(1000 / q) / 1000, 1)  # 0.333 is 1/3
+            return max(m, 1 / q), m * (1 - m)
+        alpha, _, variance = surrogate.giant(real_number("start (λ₀)", start, 0, n))
+        return float(alpha), min(float(variance), n ** (1 / 3))  # as wide as the critical window
+
+    def theorem_case(self, q: float, beta: float, coexisting: bool, origin: Origin) -> str:
+        """Where [BGZ] treats this start. Within O(1/n) of β_c the phases are `coexisting`."""
+        beta_u, beta_c, beta_s = self.thresholds(q)
+        if beta <= beta_u:
+            return "beta is not above beta_u"
+        if beta >= beta_s and not self.slow_above_beta_s:
+            return "beta is not below beta_s"
+        case = 2 if coexisting else 1 if beta < beta_c else 3 if beta <= beta_s else 4
+        return f"[BGZ] Theorem {self.theorems[origin.start is None]}, case {case}"
+
     @abstractmethod
     def _drift(self, share: NDArray, q: float, beta: float) -> NDArray:
         """As in a `Profile`."""
@@ -112,24 +133,19 @@ class PottsDynamics(ABC):
         return (self._move_probability(q) or 1.0) * math.log(point.map_slope)
 
     def _point(self, point: FixedPoint, q: float, beta: float) -> Point:
-        theta, m = point.theta, point.m
-        share = start = m
-        with np.errstate(divide="ignore"):  # at a spinodal
-            variance = m * (1 - m) / -np.float64(point.glauber_slope)
-        if self.start_from == "graph" and theta == 0:
-            share, start, variance = 0.0, beta / q, np.float64(0)
-        elif self.start_from == "graph":
-            share = theta
-            start = beta - math.log1p((q - 1) * theta) / theta  # G(n, start/n) has this giant
-            # The colour's share is the giant's, and an independent part of the other components.
-            colouring = drifts.activation_variance(theta, q, 1 - beta * (1 - theta) / q)
-            variance = (variance - colouring) / (1 - 1 / q) ** 2
+        theta = point.theta
+        if self.start_from == "spins":
+            share = start = point.m
+        elif theta == 0:
+            share, start = 0.0, beta / q
+        else:  # G(n, start/n) has this giant
+            share, start = theta, beta - math.log1p((q - 1) * theta) / theta
         return Point(
             point.name,
             share,
             point.stability,
             self._rate(point, q),
-            float(abs(variance)),
+            phase_variance(point, q, beta, self.model),
             laplace_log_weight(point, q, beta, self.convention),
             start,
         )

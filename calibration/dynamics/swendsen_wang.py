@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,19 @@ from calibration.dynamics.giant import (
     giant_cumulants,
     percolation_grain,
 )
+from calibration.dynamics.origin import Memory, Origin
+from calibration.dynamics.passage_scales import PassageScales, cluster_scales
 from calibration.dynamics.potts import PottsDynamics, lower_barrier
 from surrogate.backend import Real, namespace
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from calibration.chains.protocol import Chain
+    from calibration.chains.potts import PottsChain
+    from calibration.control_variates.protocol import ControlVariates
+    from calibration.couplings.protocol import ChainCoupling
+    from calibration.dynamics.profile import Point
+    from calibration.operators.operator import Operator
     from surrogate.landscape.saddle_point import Saddle
     from surrogate.processes import Process
 
@@ -37,7 +44,7 @@ class SwendsenWang(PottsDynamics):
             q, beta, n, start_from=self.start_from, as_printed=self.as_printed
         )
 
-    def chain(self, q: float, n: int, beta: float) -> Chain:
+    def chain(self, q: float, n: int, beta: float) -> PottsChain:
         from calibration.chains.swendsen_wang import SwendsenWangChain, SwendsenWangSpinChain
 
         kind = SwendsenWangChain if self.start_from == "graph" else SwendsenWangSpinChain
@@ -49,6 +56,36 @@ class SwendsenWang(PottsDynamics):
         start = _coloured_graph(point) if self.start_from == "graph" else _spins(point.m_star)
         expansion = chain_expansion(start, _move(point, self.convention), lower_barrier(q, beta))
         return expansion._replace(grain=percolation_grain(beta))
+
+    def passage_scales(self, q: float, beta: float) -> PassageScales:
+        return cluster_scales(q, beta, self.start_from)
+
+    def operator(self, q: float, n: int, beta: float) -> Operator:
+        from calibration.operators.potts import SwendsenWangOperator
+
+        return SwendsenWangOperator(q, n, beta, self.convention)
+
+    def coupling(self, q: float, n: int, beta: float) -> ChainCoupling:
+        from calibration.couplings.quantiles import SwendsenWangCoupling, SwendsenWangSpinCoupling
+
+        kind = SwendsenWangCoupling if self.start_from == "graph" else SwendsenWangSpinCoupling
+        return kind(self.chain(q, n, beta))
+
+    def control_variates(self, q: float, n: int, beta: float) -> ControlVariates:
+        from calibration.control_variates.cluster import GraphVariates, SpinVariates
+
+        kind = GraphVariates if self.start_from == "graph" else SpinVariates
+        return kind(self.chain(q, n, beta))
+
+    def memory(self, q: float, n: int, beta: float, origin: Origin, phase: Point) -> Memory:
+        """The spread of the colour counts, which the last step's component sizes decide.
+
+        Without a giant, those sizes are off by a share that is small unless they are near critical.
+        """
+        if phase.name == "ordered":
+            return Memory(0.0, 0.0, 0.0)
+        shrinking = 2 + n * max(1 - beta / q, 0) ** 3
+        return Memory(at_start=shrinking, on_arrival=1.0, rate=math.log(shrinking))
 
     def _drift(self, share: NDArray, q: float, beta: float) -> NDArray:
         if self.start_from == "graph":

@@ -7,6 +7,7 @@ import numpy as np
 from surrogate.backend import Real, namespace
 from surrogate.checks import choice, real_array
 from surrogate.landscape.branch import critical_beta, height
+from surrogate.landscape.drifts import activation_variance
 from surrogate.landscape.saddle_point import supported_q
 from surrogate.landscape.stability import FixedPoint
 from surrogate.misprints import AsPrinted, misprints
@@ -45,6 +46,23 @@ def laplace_log_weight(point: FixedPoint, q: float, beta: float, convention: str
         return math.inf
     across = _log_prefactor(point.m, gap, q, beta, convention)
     return float(math.log(copies) + across - math.log(abs(point.glauber_slope)) / 2)
+
+
+def phase_variance(point: FixedPoint, q: float, beta: float, model: str) -> float:
+    """1/|Ψ″| along the order parameter of the "potts" or the "random-cluster" model.
+
+    In a phase it is n times the variance of the largest colour's share, or of the giant's.
+    """
+    if model == "random-cluster" and point.theta == 0:
+        return 0.0
+    if point.glauber_slope == 0:
+        return math.inf
+    colour = point.m * (1 - point.m) / -point.glauber_slope
+    if model == "potts":
+        return abs(colour)
+    # The colour's share is the giant's, and an independent part of the other components.
+    colouring = activation_variance(point.theta, q, 1 - beta * (1 - point.theta) / q)
+    return abs(colour - colouring) / (1 - 1 / q) ** 2
 
 
 def _log_prefactor(m: Real, gap: Real, q: Real, beta: Real, convention: str) -> Real:

@@ -11,9 +11,9 @@ from calibration.plots.axes import THEORY, labelled_axes
 
 # The offsets of CM and SW differ by under 1%, so CM's thin line lies on SW's broad, pale one.
 CURVES: dict[str, dict[str, Any]] = {
-    "c_cm": {"label": r"$c^*$, Chayes–Machta", "color": "black", "linewidth": 1.1, "zorder": 3},
-    "c_sw": {"label": r"$c^*$, Swendsen–Wang from a graph", "color": "#9ecae1", "linewidth": 5},
-    "c_sw_spins": {"label": r"$c^*$, Swendsen–Wang from spins", "color": "C0", "linestyle": "--"},
+    "c_cm": {"label": r"$c^*$, CM", "color": "black", "linewidth": 1.1, "zorder": 3},
+    "c_sw": {"label": r"$c^*$, SW from a graph", "color": "#9ecae1", "linewidth": 5},
+    "c_sw_spins": {"label": r"$c^*$, SW from spins", "color": "C0", "linestyle": "--"},
     "c_glauber": {"label": r"$\hat{c}^*$, Glauber", "color": "C3", "linestyle": "-."},
 }
 
@@ -34,7 +34,7 @@ def plot_offsets(
     ax.axhline(0, color="grey", linewidth=0.5, zorder=0)
     if grid[-1] > 20 * grid[0]:
         ax.set_xscale("log")
-    ax.legend()
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, fontsize="small", frameon=False)
     return ax
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit, ndtr
 
 from calibration.dynamics import ask, offers
 from calibration.dynamics.expansion import Expansion
@@ -51,8 +51,17 @@ class Split:
 
     def offset_for(self, log_odds: Real) -> Real:
         """The offset from which log(P(ordered)/P(disordered)) is `log_odds`."""
-        limit = limit_offset(self.setting.surrogate, np.clip(log_odds, -CERTAIN, CERTAIN))
+        limit = self.limit_offset_for(log_odds)
         return limit + self._shift(limit)
+
+    def limit_offset_for(self, log_odds: Real) -> Real:
+        """The same as n → ∞."""
+        return limit_offset(self.setting.surrogate, np.clip(log_odds, -CERTAIN, CERTAIN))
+
+    @property
+    def width(self) -> float:
+        """The change of offset that moves the split by one standard deviation."""
+        return float(self.limit_offset_for(logit(ndtr(1.0))))
 
     def ordered_probability(self, offset: Real) -> Real:
         return self.limit_probability(self._limit_offset(offset))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -11,52 +10,58 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from calibration.dynamics import Dynamics, PottsDynamics
-from calibration.equilibrium.phase_weights import laplace_log_odds
-from calibration.experiments.advise import reasons
-from calibration.experiments.advise.burn_in import TRAP, Cloud, Flow
-from calibration.experiments.advise.forecast import CLOCK, first_time, forecast
-from calibration.experiments.advise.splitting import Splitting, from_graph, start_at_share
-from calibration.results import Result
+from calibration.dynamics import Dynamics, ask, offers
+from calibration.dynamics.origin import Origin
+from calibration.experiments.advise.reasons import TRAP, Verdict, tilt, verdict
+from calibration.reduction.distance import Forecast, forecast
+from calibration.reduction.escape import log_relaxation_time
+from calibration.reduction.split import COEXISTENCE, Split
+from calibration.results import Result, several_sizes
 from calibration.setting import Setting
-from surrogate import fixed_points, giant
 from surrogate.checks import real_number, require
-from surrogate.landscape.saddle_point import supported_q
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BIAS = 0.08  # the predicted split is off by up to about this/√barrier
+# The time that the true chain needs, over the estimate: the 2.5% and 97.5% quantiles at random
+# settings, as `python -m benchmarks.validation.finite_size survey` measures them.
+MEASURED_RANGE = (0.7, 1.35)
+START_DRAWS = 400  # give a start's mean to a twentieth of its deviation
 
 
 @dataclass(frozen=True)
 class Advice(Result):
-    """What `advise` found. Times are in steps, or for Glauber in sweeps."""
+    """What `advise` found. Times are in steps, or for Glauber in sweeps; None is out of reach."""
 
     parameters: dict[str, Any]
-    mixing: str  # "fast", "polynomial" or "slow"
+    mixing: str  # "fast", "polynomial" or "slow", to within epsilon at this n
+    mixing_in_the_limit: str  # what the theorems say, for a distance that tends to 0
     reason: str
     ordered_probability: float  # of the phase that a run first falls into
     probability_error: float  # the likely size of that prediction's bias at this n
     expected_ordered: float  # 1 − ξₙ
     distance_plateau: float
-    burn_in: float | None  # to come within epsilon of equilibrium; None if out of reach
-    settling_time: float | None  # to come within epsilon of the plateau
+    log_plateau_time: float | None  # the natural log of the time in which it falls by a factor e
+    burn_in: float | None  # to come within epsilon of equilibrium: the top of `burn_in_range`
+    burn_in_estimate: float | None
+    burn_in_range: tuple[float, float] | None
+    settling_time: float | None  # to come within epsilon of the plateau, with the same margin
     barriers: tuple[float, float] | None
     recommended_start: float
     curve: NDArray = field(repr=False)  # rows (time, estimated distance)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        from calibration.plots.finite_size import plot_distance
+        from calibration.plots.advice import plot_forecast
 
         unit, epsilon = self.parameters["time_unit"], self.parameters["epsilon"]
-        return plot_distance(self.curve, self.distance_plateau, epsilon, self.burn_in, unit, ax)
+        return plot_forecast(self.curve, self.distance_plateau, epsilon, self.burn_in, unit, ax)
 
 
+@several_sizes
 def advise(
     dynamics: str | Dynamics,
     *,
-    q: float,
+    q: float | None = None,
     n: float,
     start: float | None = None,
     start_beta: float | str | None = None,
@@ -78,89 +83,114 @@ def advise(
     """
     options: dict[str, Any] = {"q": q, "n": n, "convention": convention, "start_from": start_from}
     setting = Setting.of(dynamics, beta=beta, beta_offset=beta_offset, **options)
-    require(isinstance(setting.dynamics, PottsDynamics), "the theorems cover cm, sw and glauber")
-    supported_q(setting.q)
-    fewest = max(20, 4 * setting.q)
-    require(setting.n >= fewest, f"at this q, n must be at least {fewest:g}; got {setting.n}")
     epsilon = real_number("epsilon", epsilon, 1e-6, 0.99)
     require((start is None) != (start_beta is None), "give exactly one of start and start_beta")
-    source: float | Setting
+    _require_two_phases(setting, epsilon)
     if start is not None:
-        start, clouds = _product_start(setting, start)
-        source = start
+        start = real_number("start", start)
+        origins = {_product_start(setting, start): 1.0}
     else:
         try:
             source = Setting.of(dynamics, beta=start_beta, **options)
+            start_beta, origins = source.beta, _phases_of(source)
         except ValueError as problem:
             raise ValueError(f"start_beta: {problem}") from None
-        start_beta, clouds = source.beta, _gibbs_start(source)
-    log_odds = _log_odds(setting)
-    expected = float(expit(log_odds))
-    if start_beta == setting.beta:
-        ordered, unsettled, distance = expected, 0 * CLOCK, 0 * CLOCK
-    else:
-        ordered, unsettled, distance = forecast(setting, source, clouds, log_odds)
 
-    plateau, error, trap = abs(ordered - expected), 0.0, None
-    barriers = setting.barriers if len(fixed_points(setting.q, setting.beta)) == 3 else None
-    if barriers is not None and start is not None:
-        error = min(2 * BIAS * math.sqrt(ordered * (1 - ordered) / min(barriers)), 1.0)
-    if barriers is not None and plateau >= epsilon:
-        trap = "ordered" if ordered > expected else "disordered", barriers[ordered > expected]
-    mixing, reason = reasons.verdict(setting, clouds, trap, plateau, error, epsilon, start_beta)
-    whole = setting.dynamics.time_unit == "steps"
-    burn_in, settling = (first_time(curve, epsilon, whole) for curve in (distance, unsettled))
+    expected, error = float(expit(setting.ordered_log_odds)), 0.0
+    if start is not None and setting.has_saddle:
+        error = Split(setting).chance(setting.offset_of(start)).error
+    if start_beta == setting.beta:
+        found = Forecast(expected, np.array([0.0, 1.0]), np.zeros(2), np.zeros(2))
+        judged = Verdict("fast", "fast", "The start is the equilibrium itself.")
+    else:
+        found = forecast(setting, origins, precision=epsilon / 1000)
+        judged = verdict(setting, origins, found.ordered, error, epsilon)
+
+    whole = setting.profile.move_probability is not None
+    estimate = _first_time(found.times, found.distance, epsilon)
+    span = _measured_range(estimate, whole)
+    settling = _measured_range(_first_time(found.times, found.unsettled, epsilon), whole)
+    horizon = 1.5 * max(times[1] if times else 1 for times in (span, settling, None))
     return Advice(
         setting.parameters | {"start": start, "start_beta": start_beta, "epsilon": epsilon},
-        mixing,
-        reason,
-        ordered_probability=ordered,
+        *judged,
+        ordered_probability=found.ordered,
         probability_error=error,
         expected_ordered=expected,
-        distance_plateau=plateau,
-        burn_in=burn_in,
-        settling_time=settling,
-        barriers=barriers,
-        recommended_start=_recommended(setting, log_odds, epsilon),
-        curve=np.c_[CLOCK, distance][1.5 * max(settling or 1, burn_in or 1) >= CLOCK],
+        distance_plateau=abs(found.ordered - expected),
+        log_plateau_time=log_relaxation_time(setting) if setting.has_saddle else None,
+        burn_in=span and span[1],
+        burn_in_estimate=math.ceil(estimate) if whole and estimate else estimate,
+        burn_in_range=span,
+        settling_time=settling and settling[1],
+        barriers=setting.barriers if setting.has_saddle else None,
+        recommended_start=_recommended_start(setting),
+        curve=np.c_[found.times, found.distance][found.times <= horizon],
     )
 
 
-def _log_odds(setting: Setting) -> float:
-    """Of the ordered phase at equilibrium; infinite where only one phase is stable."""
-    q, beta, n = setting.q, setting.beta, setting.n
-    points = fixed_points(q, beta)
-    if len(points) < 3:
-        return -math.inf if points[0].stability == "stable" else math.inf
-    rough = laplace_log_odds(q, beta, n, setting.dynamics.convention)
-    return rough if abs(rough) > 100 else setting.dynamics.ordered_log_odds(q, beta, n)
+def _require_two_phases(setting: Setting, epsilon: float) -> None:
+    """The model must have two phases at β_c, and this n must be large enough to weigh them."""
+    dynamics, q, n = setting.dynamics, setting.q, setting.n
+    ask(dynamics, "profile")
+    dynamics.limit_log_odds(q)  # refuses a q without a first-order transition
+    fewest = max(20, 4 * q)  # or a colour is a handful of vertices, which no diffusion describes
+    require(n >= fewest, f"at this q, n must be at least {fewest:g}; got {n}")
+    if setting.has_saddle and offers(dynamics, "equilibrium") and not setting.equilibrium.exact:
+        require(
+            (setting.equilibrium.phase_weight().xi_error or 0) < epsilon
+            or max(setting.barriers) > TRAP,
+            f"at q = {q:g} and n = {n:g} the barrier is only {max(setting.barriers):.2g}, too low "
+            "for the theorems, and n is too large for the exact law",
+        )
 
 
-def _product_start(setting: Setting, start: float) -> tuple[float, dict[Cloud, float]]:
-    q, u = setting.q, 1 - 1 / setting.q
-    if from_graph(setting):
-        start = real_number("start (λ₀)", start, 0, setting.n)
-        alpha, _, variance = map(float, giant(start))
-        return start, {Cloud(alpha, variance, start * (1 - alpha)): 1.0}
-    start = real_number("start (m₀)", start, math.floor(1000 / q) / 1000, 1)  # 0.333 is 1/3
-    return start, {Cloud(max(start - 1 / q, 0) / u, start * (1 - start) / u**2, 0.0): 1.0}
+def _product_start(setting: Setting, start: float) -> Origin:
+    n = setting.n
+    if offers(setting.dynamics, "start_moments"):
+        return Origin(*ask(setting.dynamics, "start_moments")(setting.q, n, start), start=start)
+    chain, rng = setting.chain, np.random.default_rng(0)  # the advice must not vary
+    draws = [chain.order_parameter(chain.start(start, rng)) for _ in range(START_DRAWS)]
+    return Origin(float(np.mean(draws)) / n, float(np.var(draws)) / n, start=start)
 
 
-def _gibbs_start(source: Setting) -> dict[Cloud, float]:
-    """Each phase of the equilibrium at another β, with its weight."""
-    flow, log_odds = Flow(source), _log_odds(source)
-    weights = {"disordered": float(expit(-log_odds)), "ordered": float(expit(log_odds))}
-    return {
-        Cloud(theta, flow.n * flow.well(name)[1] ** 2, flow.beta * (1 - theta) / flow.q): share
-        for name, theta in flow.wells.items()
-        if (share := weights[name]) > 0
-    }
+def _phases_of(source: Setting) -> dict[Origin, float]:
+    """Each phase of an equilibrium, with its weight."""
+    widest = source.n ** (1 / 3)  # where a phase is about to vanish
+    origins = {}
+    for phase in source.profile.stable:
+        weight = float(expit(source.ordered_log_odds * (1 if phase.name == "ordered" else -1)))
+        if weight > 0:
+            origins[Origin(phase.share, min(phase.variance, widest), beta=source.beta)] = weight
+    return origins
 
 
-def _recommended(setting: Setting, log_odds: float, epsilon: float) -> float:
-    """Near the saddle if both phases count, and otherwise in the one that does."""
-    if expit(-abs(log_odds)) > max(epsilon / 100, 1e-9) and min(setting.barriers) >= TRAP:
-        with suppress(ValueError):  # over a low barrier, even a phase's own start may leak too much
-            return Splitting(setting).start_for(float(expit(log_odds)))
-    phase = fixed_points(setting.q, setting.beta)[-1 if log_odds > 0 else 0]
-    return start_at_share(setting, phase.theta if from_graph(setting) else phase.m)
+def _first_time(times: NDArray, curve: NDArray, level: float) -> float | None:
+    """When a falling curve comes down to `level`, if it does."""
+    return float(np.interp(-level, -curve, times)) if curve[-1] <= level else None
+
+
+def _measured_range(estimate: float | None, whole: bool) -> tuple[float, float] | None:
+    if estimate is None:
+        return None
+    low, high = (factor * estimate for factor in MEASURED_RANGE)
+    return (math.ceil(low), math.ceil(high)) if whole else (low, high)
+
+
+def _recommended_start(setting: Setting) -> float:
+    """The start that splits as ξₙ does, while both phases count; else the heavy phase's own.
+
+    It slides from one to the other, so that it does not jump as n or β changes.
+    """
+    phases = setting.profile.stable
+    if not setting.has_saddle:
+        return phases[0].start
+    log_odds = setting.ordered_log_odds
+    in_a_phase = phases[0].start + float(expit(log_odds)) * (phases[1].start - phases[0].start)
+    coexistence = np.clip(2 - tilt(setting) / COEXISTENCE, 0, 1)
+    weight = float(coexistence * min(min(setting.barriers) / TRAP, 1))
+    if weight == 0:
+        return in_a_phase
+    split = Split(setting)
+    calibrated = setting.start_at(split.between_the_phases(split.offset_for(log_odds)))
+    return weight * calibrated + (1 - weight) * in_a_phase

@@ -1,0 +1,153 @@
+"""The predicted distance from equilibrium over time, in total variation.
+
+The law of the reduced diffusion is followed until it has settled in the phases. Any excess in one
+of them then decays at the escape rates. What a chain remembers beside its order parameter comes last.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import erf, expit, ndtr, softmax
+
+from calibration.dynamics import ask, offers
+from calibration.dynamics.origin import Origin
+from calibration.reduction.diffusion import metastability, reduced_diffusion
+from calibration.reduction.escape import log_relaxation_time
+from calibration.reduction.split import Split
+from calibration.setting import Setting
+from surrogate.birth_death import BirthDeath
+
+LONGEST = 1e15  # steps or sweeps: at a nanosecond each they would take twelve days
+FIRST_STEP = 1e-3  # of a move or a sweep, in which a law moves by less than its width
+TILTS = np.sinh(np.linspace(-4, 4, 201))  # stronger ones would reshape a start, and not just its tail
+
+
+class Forecast(NamedTuple):
+    ordered: float  # the probability of falling into the ordered phase first
+    times: NDArray  # in steps or sweeps
+    distance: NDArray
+    unsettled: NDArray  # the distance from the equilibria of the phases, whatever their weights
+
+
+def forecast(setting: Setting, origins: Mapping[Origin, float], precision: float) -> Forecast:
+    """From a mixture of origins with these weights. Distances under `precision` are not resolved."""
+    diffusion = reduced_diffusion(setting)
+    law, ordered = _first_law(diffusion, setting, origins)
+    times, curves = _evolve(diffusion, law, setting, precision)
+    if setting.profile.move_probability is not None:
+        times, curves = _in_steps(times, curves, setting.profile.move_probability)
+    if offers(setting.dynamics, "memory"):
+        curves = _with_memory(times, curves, setting, origins, ordered)
+    return Forecast(ordered, times, *curves)
+
+
+def _first_law(
+    diffusion: BirthDeath, setting: Setting, origins: Mapping[Origin, float]
+) -> tuple[NDArray, float]:
+    """The law on the cells at time 0, and its chance of falling into the ordered phase."""
+    law = sum(
+        weight * _on_cells(diffusion, origin, setting.n) for origin, weight in origins.items()
+    )
+    if not setting.has_saddle:
+        return law, float(expit(setting.ordered_log_odds))
+    phases = setting.phases
+    wells = np.searchsorted(diffusion.edges[1:-1], [phases.disordered, phases.ordered])
+    rising = diffusion.chance_of_rising(*wells) if wells[0] < wells[1] else 0 * law + 0.5
+    origin, own = next(iter(origins)), float(law @ rising)
+    if origin.start is None:
+        return law, own
+
+    # The diffusion misses the split a little, so the start is reweighted to have the predicted one.
+    predicted = float(Split(setting).ordered_probability(setting.offset_of(origin.start)))
+    ordered = own + metastability(setting) * (predicted - own)
+    tilted = law * np.exp(TILTS[:, None] * (rising - own))
+    tilt = np.interp(ordered, tilted @ rising / tilted.sum(axis=1), TILTS)
+    law = law * np.exp(tilt * (rising - own))
+    return law / law.sum(), ordered
+
+
+def _on_cells(diffusion: BirthDeath, origin: Origin, n: int) -> NDArray:
+    """A Gaussian, mirrored at the bounds. It is no narrower than a cell, so that it can move."""
+    edges = diffusion.edges
+    cell = np.interp(origin.share, diffusion.middles, np.diff(edges))
+    deviation = math.hypot(math.sqrt(origin.variance / n), cell / 2)
+    images = np.array([origin.share, 2 * edges[0] - origin.share, 2 * edges[-1] - origin.share])
+    masses = np.diff(ndtr((edges - images[:, None]) / deviation)).sum(axis=0)
+    return masses / masses.sum()
+
+
+def _evolve(
+    diffusion: BirthDeath, start: NDArray, setting: Setting, precision: float
+) -> tuple[NDArray, NDArray]:
+    """The times in moves or sweeps, and two rows: the distance, and its part within the phases."""
+    log_weights = diffusion.log_weights
+    cut = np.searchsorted(diffusion.middles, setting.phases.saddle) if setting.has_saddle else 0
+    equilibrium = softmax(log_weights)
+    sides = [side for side in np.split(log_weights, [cut]) if len(side)]
+    within, sizes = np.concatenate([softmax(side) for side in sides]), [len(side) for side in sides]
+    firsts = np.cumsum([0, *sizes[:-1]])
+
+    rows = []
+    for time, law in diffusion.evolve(start, FIRST_STEP):
+        settled = within * np.repeat(np.add.reduceat(law, firsts), sizes)
+        rows.append((time, abs(law - equilibrium).sum() / 2, abs(law - settled).sum() / 2))
+        if rows[-1][2] < precision or time > LONGEST:
+            break
+
+    now, excess, _ = rows[-1]
+    later = np.geomspace(now + 1, LONGEST, 400)[1:]
+    log_lifetime = -math.inf
+    if setting.has_saddle and excess > precision:
+        log_lifetime = log_relaxation_time(setting) + math.log(
+            setting.profile.move_probability or 1
+        )
+    with np.errstate(over="ignore"):
+        left = excess * np.exp(-np.exp(np.log(later - now) - log_lifetime))
+    times, *curves = np.vstack([rows, np.c_[later, left, 0 * later]]).T
+    return times, np.minimum.accumulate(curves, axis=1)
+
+
+def _in_steps(moves: NDArray, curves: NDArray, probability: float) -> tuple[NDArray, NDArray]:
+    """Average over the binomial number of moves in each whole number of steps."""
+    steps = np.unique(np.append(0, np.geomspace(1, LONGEST, 1500).round()))
+    steps = np.union1d(steps, np.arange(100))
+    scores = np.linspace(-6, 6, 49)
+    spread = np.sqrt(steps * probability * (1 - probability))
+    made = np.rint(probability * steps[:, None] + spread[:, None] * scores).clip(0, steps[:, None])
+    weights = softmax(-(scores**2) / 2)
+    return steps, np.array([np.interp(made, moves, curve) @ weights for curve in curves])
+
+
+def _with_memory(
+    times: NDArray,
+    curves: NDArray,
+    setting: Setting,
+    origins: Mapping[Origin, float],
+    ordered: float,
+) -> NDArray:
+    """Wait until what was there at the start, and what was left on arrival, are forgotten too."""
+    ask_memory = ask(setting.dynamics, "memory")
+    arrivals = -np.diff(curves[1], prepend=curves[1, 0])
+    when = np.flatnonzero(arrivals)
+    since = times[:, None] - times[when]
+    from_start, from_arrival = 0 * times, 0 * times
+    for phase in setting.profile.stable:
+        for origin, weight in origins.items():
+            memory = ask_memory(setting.q, setting.n, setting.beta, origin, phase)
+            weight *= ordered if phase.name == "ordered" else 1 - ordered
+            from_start += weight * _distance(memory.at_start, memory.rate, times)
+            left = _distance(memory.on_arrival, memory.rate, np.maximum(since, 0)) * (since >= 0)
+            from_arrival += weight * left @ arrivals[when]
+    distance, unsettled = curves + from_arrival
+    plateau = curves[0] - curves[1]
+    unsettled = np.maximum(unsettled, from_start)
+    distance = np.maximum(distance, plateau + (1 - plateau) * from_start)
+    return np.minimum.accumulate(np.minimum([distance, unsettled], 1), axis=1)
+
+
+def _distance(deviations: float, rate: float, times: NDArray) -> NDArray:
+    """Between two Gaussians that start this many deviations apart, and close in at this rate."""
+    return erf(deviations * np.exp(-rate * times) / math.sqrt(8))
