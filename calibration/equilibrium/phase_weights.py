@@ -56,7 +56,3 @@ def _tamed(terms: np.ndarray, q: float) -> tuple[float, float]:
     """
     small, across = expansion_parameter(terms), (q - 2) / 8
     return terms.sum() / (1 + (3 * small) ** 8), across * math.log1p(8 * small**4 / across)
-
-
-def laplace_log_odds(q: float, beta: float, n: int, convention: str) -> float:
-    return laplace_weight(q, n, beta, convention).log_odds

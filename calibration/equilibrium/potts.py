@@ -10,6 +10,7 @@ from scipy.special import expit, ndtri
 
 from calibration.equilibrium.conventions import coupling
 from calibration.equilibrium.fields import phase_sampler
+from calibration.equilibrium.limit import phase_variance
 from calibration.equilibrium.partitions import Partition, explore
 from calibration.equilibrium.phase_weights import laplace_weight
 from calibration.equilibrium.protocol import (
@@ -23,12 +24,11 @@ from calibration.equilibrium.protocol import (
 )
 from surrogate import barriers, fixed_points
 from surrogate.checks import require
-from surrogate.landscape.drifts import activation_variance
 from surrogate.landscape.stability import FixedPoint
 
 LARGEST_EXACT = {"potts": 10**6, "random-cluster": 10**5}
-SLOW_EXACT = 10**6
-SOUND_SERIES = 1e-6  # an error in the log-odds that is not worth an exact law
+SLOW_EXACT = 10**6  # up to here the random-cluster law takes seconds, and keeps seven digits
+SOUND_SERIES = 1e-6  # an error in the log-odds, or in proportion to them, not worth an exact law
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,8 @@ class PottsEquilibrium(Equilibrium):
         What it missed there fades faster than its own error, so the log-odds do not jump with n.
         """
         weight = super().phase_weight(tolerance)
-        if weight.error is None or weight.error <= max(tolerance, SOUND_SERIES):
+        sound = SOUND_SERIES * max(abs(weight.log_odds), 1)
+        if weight.error is None or weight.error <= max(tolerance, sound):
             return weight
         edge = replace(self, n=LARGEST_EXACT[self.model])
         series = edge.asymptotic_weight()
@@ -129,7 +130,8 @@ class PottsEquilibrium(Equilibrium):
             edges, cumulative = [self._disordered_top()], [1 - weight]
             separated = edges[0] < [*places, self.n / 2 + places[0] / 2][1]
         if points[-1].name == "ordered":
-            deviation = math.sqrt(self.n * self._ordered_variance(points[-1]))
+            variance = phase_variance(points[-1], self.q, self.beta, self.model)
+            deviation = math.sqrt(self.n * variance)
             edges += list(np.floor(places[-1] + deviation * ndtri(levels)))
             cumulative += list(1 - weight + weight * np.asarray(levels))
             separated &= 20 * deviation < min(places[-1] - places[-2], self.n - places[-1])
@@ -156,15 +158,6 @@ class PottsEquilibrium(Equilibrium):
         if self.model == "potts":
             return n / q + 6 * math.sqrt(n / (q - self.beta)) + 10
         return (math.log(n) + 12) / (degree - 1 - math.log(max(degree, 1e-300))) + 1
-
-    def _ordered_variance(self, point: FixedPoint) -> float:
-        """Per vertex. A colour's share is the giant's, and an independent part of the rest."""
-        q, beta = self.q, self.beta
-        colour = point.m * (1 - point.m) / -point.glauber_slope
-        if self.model == "potts":
-            return colour
-        colouring = activation_variance(point.theta, q, 1 - beta * (1 - point.theta) / q)
-        return (colour - colouring) / (1 - 1 / q) ** 2
 
 
 @lru_cache(maxsize=8)

@@ -121,11 +121,3 @@ def model_parameters(name: str, setting: Setting) -> dict[str, Any]:
     """What a result reports of a measure, whichever chain samples it."""
     shared = ("q", "n", "beta", "convention")
     return {"model": name} | {key: setting.parameters[key] for key in shared}
-
-
-def __getattr__(name: str) -> Any:
-    if name != "equilibrium_start":
-        raise AttributeError(name)
-    from calibration.experiments.sample.sample import equilibrium_start
-
-    return equilibrium_start

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from calibration import equilibrium_start, simulate, weights
+from calibration import equilibrium_start, sample, simulate, weights
 from calibration.equilibrium.potts import PottsEquilibrium
-from calibration.experiments.sample.sample import sample
 from tests.finite_size.enumeration import STATES
 from tests.finite_size.true_chain import interval_distance
 

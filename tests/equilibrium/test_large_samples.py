@@ -10,10 +10,9 @@ from scipy.optimize import brentq
 from scipy.special import gammaln, softmax, xlogy
 from scipy.stats import binomtest, chi2, chisquare, norm
 
-from calibration import equilibrium_start, simulate, weights
+from calibration import equilibrium_start, sample, simulate, weights
 from calibration.equilibrium import metropolis, potts
 from calibration.equilibrium.wells import Well, count_sampler, energy_gain
-from calibration.experiments.sample.sample import sample
 from tests.chains.statistics import LEVEL, REJECTED, fit, same_law
 
 OVERLAP = [

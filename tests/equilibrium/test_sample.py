@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
 
-from calibration import draw_edges, draw_spins, simulate
-from calibration.experiments.sample.sample import sample
+from calibration import draw_edges, draw_spins, sample, simulate
 from tests.chains.statistics import LEVEL
 from tests.finite_size.enumeration import potts_states
 
