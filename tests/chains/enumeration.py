@@ -96,13 +96,21 @@ def glauber_update(counts, coupling, counts_itself=False):
 
 
 def two_colour_law(n, coupling, first, updates, low, high):
-    """The first of two counts, from `low` to `high`, when it is stopped at those ends."""
+    """The first of two counts, from `low` to `high`, when it is stopped at those ends.
+
+    `coupling` is a number, or one for each update.
+    """
     k = np.arange(low, high + 1)
-    up = (n - k) / n / (1 + np.exp(coupling * (n - k - 1 - k)))
-    down = k / n / (1 + np.exp(coupling * (k - 1 - (n - k))))
-    up[[0, -1]] = down[[0, -1]] = 0
-    law, stay = 1.0 * (k == first), 1 - up - down
-    for _ in range(updates):
+
+    @cache
+    def chances(coupling):
+        up = (n - k) / n / (1 + np.exp(coupling * (n - k - 1 - k)))
+        down = k / n / (1 + np.exp(coupling * (k - 1 - (n - k))))
+        up[[0, -1]] = down[[0, -1]] = 0
+        return up, down, 1 - up - down
+
+    law = 1.0 * (k == first)
+    for up, down, stay in map(chances, np.broadcast_to(coupling, updates).tolist()):
         law, before = stay * law, law
         law[1:] += (up * before)[:-1]
         law[:-1] += (down * before)[1:]

@@ -1,9 +1,10 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from calibration import draw_edges, draw_spins, simulate
+from calibration import Chain, PerRun, draw_edges, draw_spins, simulate
 from tests.chains import enumeration as exact
 from tests.chains.statistics import LEVEL, REJECTED, fit_to
 
@@ -77,6 +78,19 @@ def test_refusals(draw):
         draw(state("sw", 1.5, 10, 3.0), 1)
     with pytest.raises(ValueError, match="result of simulate"):
         draw(np.array([5, 5]))
+
+
+def test_a_users_chain_is_asked_for_its_spins():
+    class Magnet(Chain):
+        n, start, step, order_parameter = 10, None, None, None
+
+        def spins(self, state, rng):
+            return np.repeat([-0.5, 0.5], [10 - state, state])
+
+    drawn = SimpleNamespace(final=PerRun([7]), chain=Magnet())
+    assert draw_spins(drawn).sum() == 2
+    with pytest.raises(ValueError, match="Magnet has no method `edges`"):
+        draw_edges(drawn)
 
 
 def test_spins_need_a_whole_number_of_colours():

@@ -24,12 +24,15 @@ def edge_probability(beta, n, convention):
     return beta / n if convention == "linear" else 1 - math.exp(-beta / n)
 
 
-def ends(chain, start, ticks, samples, window=OPEN):
-    """The final states, as sorted sizes or as colour counts."""
+def ends(chain, start, ticks, samples, window=OPEN, together=50, timed=False):
+    """The final states, as sorted sizes or as colour counts, followed by the ticks if `timed`."""
     rng, stops = np.random.default_rng(1), np.array([ticks])
-    state = chain.start(start, rng)
-    states = (chain.advance(state, stops, window, rng)[0] for _ in range(samples))
-    return [tuple((s if s.ndim == 1 else np.repeat(*s.T)).tolist()) for s in states]
+    states, found = [chain.start(start, rng)] * together, []
+    for _ in range(samples // together):
+        for state, made in zip(*chain.advance_all(states, stops, window, rng)[:2], strict=True):
+            sizes = state if state.ndim == 1 else np.repeat(*state.T)
+            found.append((*sizes.tolist(), *[int(made)] * timed))
+    return found
 
 
 def after(start, kernel, ticks):
@@ -108,20 +111,54 @@ def test_glauber_batches_and_tables_where_the_floors_matter(reach, cells, counts
     assert fit_to(samples, wrong) < REJECTED
 
 
+@pytest.mark.parametrize("counts_itself", [False, True])
+def test_glauber_side_by_side_in_a_window(counts_itself):
+    """The joint law of the last state and the time, in groups that fill no whole vector."""
+    chain = GlauberChain(3, 30, 2.7, "self-counting" if counts_itself else "exponential")
+    samples = ends(chain, [17, 10, 3], 25, 21_000, (14, 20), together=21, timed=True)
+
+    def law(coupling):
+        def update(timed):
+            *counts, ticks = timed
+            if not 14 < max(counts) < 20:
+                return {timed: 1.0}
+            moves = exact.glauber_update(tuple(counts), coupling, counts_itself)
+            return {(*moved, ticks + 1): chance for moved, chance in moves.items()}
+
+        return after((17, 10, 3, 0), update, 25)
+
+    assert fit_to(samples, law(0.09)) > LEVEL
+    assert fit_to(samples, law(0.1)) < REJECTED
+
+
+def test_runs_side_by_side_keep_their_places_and_are_independent():
+    chain, rng = GlauberChain(2, 1000, 0.0, "exponential"), np.random.default_rng(1)
+    states = [np.array([first, 1000 - first]) for first in range(990, 500, -15)]
+    stops = np.arange(1500)
+    finals, ticks, rows = chain.advance_all(states, stops, (600, 1001), rng)
+    assert np.array_equal(rows[:, 0, 1:], states)
+    assert np.array_equal(rows[:, -1, 1:], finals)
+    assert np.abs(np.diff(rows[..., 1])).max() == 1
+    assert np.array_equal(ticks, np.sum(rows[:, :-1, 0] > 600, axis=1))
+
+    moves = np.diff(chain.advance_all([states[-1]] * 32, stops, OPEN, rng)[2][..., 1])
+    assert np.abs(np.corrcoef(moves) - np.eye(32)).max() < 5.3 / math.sqrt(1500)  # of 496 pairs
+
+
 @pytest.mark.parametrize(
-    ("n", "share", "below", "above"),
+    ("n", "share", "below", "above", "together"),
     [
-        (10**4, 0.86, 60, 40),  # tables
-        (10**6, 0.855, 300, 300),  # long batches, near a fixed point
-        (10**6, 0.65, 200, 1100),  # under a strong drift
+        (10**4, 0.86, 60, 40, 32),  # vectors
+        (10**4, 0.86, 60, 40, 1),  # tables
+        (10**6, 0.855, 300, 300, 1),  # long batches, near a fixed point
+        (10**6, 0.65, 200, 1100, 1),  # under a strong drift
     ],
 )
-def test_glauber_in_a_window_against_the_birth_and_death_chain(n, share, below, above):
+def test_glauber_in_a_window_against_the_birth_and_death_chain(n, share, below, above, together):
     first, updates = round(share * n), 30_000
     low, high = first - below, first + above
-    samples = ends(
-        GlauberChain(2, n, 2.5, "exponential"), [first, n - first], updates, 8000, (low, high)
-    )
+    chain = GlauberChain(2, n, 2.5, "exponential")
+    samples = ends(chain, [first, n - first], updates, 8000, (low, high), together)
     observed = np.bincount(np.array(samples)[:, 0] - low, minlength=high - low + 1)
     assert len(observed) == high - low + 1
     bins = (np.arange(len(observed)) + 9) // 10
@@ -175,16 +212,18 @@ def test_cluster_steps_against_explicit_graphs(dynamics, q, beta, start, n, samp
 
 
 @pytest.mark.parametrize(("n", "samples"), SIZES)
+@pytest.mark.parametrize("together", [1, 30])
 @pytest.mark.parametrize(("q", "beta", "share"), [(3, 2.77, 0.5), (3, 4.0, 0.4), (10, 5.0, 0.5)])
-def test_glauber_against_a_plain_loop(q, beta, share, n, samples):
+def test_glauber_against_a_plain_loop(q, beta, share, together, n, samples):
     start = np.diff(np.rint(n * np.r_[0, np.linspace(share, 1, q)])).astype(int)
     theirs = np.tile(start, (samples, 1))
     explicit.reseed(1)
     for counts in theirs:
         explicit.glauber(np.repeat(np.arange(q), start), counts, beta / n, n)
     right, wrong = (
-        same_law(ends(GlauberChain(q, n, b, "exponential"), start, n, 3 * samples), theirs)
+        same_law(ends(chain, start, n, 3 * samples, together=together), theirs)
         for b in (beta, beta * (1 + 60 / math.sqrt(n * samples)))
+        for chain in [GlauberChain(q, n, b, "exponential")]
     )
     assert right > LEVEL
     assert wrong < LEVEL

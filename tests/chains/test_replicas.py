@@ -1,26 +1,24 @@
 import logging
 import multiprocessing
 import os
-import shutil
 import signal
-import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
-import calibration
-from calibration import progress, simulate
+from calibration import draw_spins, progress, simulate
+from calibration.chains import memory
 from calibration.chains.replicas import replicate
-from calibration.cli import scheduler
 
-LINE = "simulate --dynamics sw -q 3 -n 1e6 --start 1.15 --steps 5 --runs 20 --seed 1 --json"
+NO_PACKAGE = "sys.modules.update(calibration=None, surrogate=None)"
 CALLS = count()
 
 
@@ -51,9 +49,45 @@ def test_processes_do_not_change_the_result():
         assert np.array_equal(paths(executor=pool), alone)
 
 
-def test_a_dask_cluster_does_not_change_the_result(cli):
-    with local_cluster(n_workers=2, processes=False) as cluster:
-        assert cli(LINE, "--scheduler", cluster.scheduler_address).json == cli(LINE).json
+def test_a_dask_client_does_not_change_the_result():
+    with local_cluster(n_workers=2, processes=False) as cluster, cluster.get_client() as client:
+        assert np.array_equal(paths(executor=client), paths(workers=1))
+
+
+@contextmanager
+def dask_process(role, preparation, scheduler_file):
+    """A scheduler or a worker of a local cluster, in a process of its own."""
+    code = f"import sys; {preparation}; from distributed.cli.dask_{role} import main; main()"
+    options = ["--scheduler-file", scheduler_file, "--host", "127.0.0.1", "--no-dashboard"]
+    options += ["--dashboard-address", "127.0.0.1:0"]
+    options += ["--port", "0"] if role == "scheduler" else ["--no-nanny", "--nthreads", "1"]
+    with subprocess.Popen([sys.executable, "-c", code, *options]) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("worker", "words"),
+    [
+        ("pass", None),
+        (NO_PACKAGE, "a worker cannot load the runs"),
+        ("import calibration.chains.executors as e; e.source_digest = str", "another version"),
+    ],
+)
+def test_only_the_workers_need_the_package(worker, words, tmp_path):
+    from distributed import Client
+
+    file = str(tmp_path / "scheduler.json")
+    with (
+        dask_process("scheduler", NO_PACKAGE, file),
+        dask_process("worker", worker, file),
+        Client(scheduler_file=file) as client,
+        pytest.raises(ValueError, match=words) if words else nullcontext(),
+    ):
+        assert np.array_equal(paths(executor=client), paths(workers=1))
 
 
 def die_once(marker, rng):
@@ -66,21 +100,9 @@ def die_once(marker, rng):
 @pytest.mark.slow
 def test_a_killed_worker_does_not_change_the_result(tmp_path):
     alone = paths(workers=1)
-    with (
-        local_cluster(n_workers=2) as cluster,
-        scheduler.executor_at(cluster.scheduler_address) as executor,
-    ):
+    with local_cluster(n_workers=2) as cluster, cluster.get_client() as executor:
         assert np.array_equal(paths(partial(die_once, tmp_path / "dead"), executor=executor), alone)
     assert (tmp_path / "dead").exists()
-
-
-def test_a_missing_scheduler_is_reported(cli, monkeypatch):
-    monkeypatch.setattr(scheduler, "CONNECT_SECONDS", 0.2)
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        outcome = cli(LINE, "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
-    assert outcome.status == 2
-    assert "no Dask scheduler" in outcome.err
 
 
 def test_an_error_in_one_run_reaches_the_caller():
@@ -117,22 +139,40 @@ def test_progress_shows_on_a_terminal_only(terminal, capsys, monkeypatch):
     assert (out, "naps" in err) == ("", terminal)
 
 
-@pytest.mark.slow
-def test_it_runs_where_no_cache_can_be_written(tmp_path):
-    """Files stand in the way of each cache folder, which stops the superuser too."""
-    root = Path(calibration.__file__).parent.parent
-    for package in ("calibration", "surrogate"):
-        shutil.copytree(root / package, tmp_path / package, ignore=lambda *_: ["__pycache__"])
-    for module in list(tmp_path.rglob("__init__.py")):
-        (module.parent / "__pycache__").touch()
-    blocked = str(tmp_path / "calibration" / "__pycache__")
-    environment = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked)
-    code = (
-        "import calibration as c; print(c.__file__);"
-        "print(c.simulate('glauber', q=3, n=99, start=1, steps=0).order_parameter)"
-    )
-    out = subprocess.check_output(
-        [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True
-    )
-    assert out.split() == [str(tmp_path / "calibration" / "__init__.py"), "[[99]]"]
-    assert not list(tmp_path.rglob("*.nbi"))
+def test_the_memory_guard_knows_the_limit_on_the_process():
+    resource = pytest.importorskip("resource")
+    runs = simulate("glauber", q=3, n=2e7, start=0.5, steps=0)
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**8, limits[1]))
+    try:
+        with pytest.raises(ValueError, match="GB are free"):
+            draw_spins(runs)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "membership": "0::/job/step",
+            "job/step/memory.max": "max",
+            "job/memory.max": "9000000",
+            "job/memory.current": "5000000",
+            "job/memory.stat": "anon 4000000\ninactive_file 1000000",
+        },
+        {
+            "membership": "5:cpu,cpuacct:/docker/1\n4:memory:/docker/1",
+            "memory/memory.limit_in_bytes": "9000000",
+            "memory/memory.usage_in_bytes": "5000000",
+            "memory/memory.stat": "inactive_file 1\ntotal_inactive_file 1000000",
+        },
+    ],
+)
+def test_the_memory_guard_knows_the_limit_of_a_container(files, tmp_path, monkeypatch):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(memory, "CONTROL_GROUPS", tmp_path)
+    assert memory.free_memory() == 5_000_000

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize
+from scipy import optimize, stats
 
-from calibration import PerRun, simulate
+from calibration import Chain, PerRun, simulate
+from calibration.chains.runs import run_chain
+from tests.chains import enumeration as exact
+from tests.chains.statistics import LEVEL, REJECTED
 
 KINDS = [("cm", None), ("sw", "graph"), ("sw", "spins"), ("glauber", None)]
 COMPONENTS = ["largest", "second_largest", "r2", "r3", "isolated"]
@@ -37,6 +40,67 @@ def test_glauber_counts_time_in_sweeps():
 def test_the_records_of_a_given_histogram():
     runs = run(n=20, start={1: 3, 2: 1, 5: 3}, steps=0, record=COMPONENTS)
     assert [runs.recorded[name][0, 0] for name in COMPONENTS] == [5, 5, 57, 261, 3]
+
+
+@pytest.mark.parametrize(("dynamics", "start_from"), KINDS)
+def test_the_energy_of_a_given_state(dynamics, start_from):
+    def like_pairs(counts):
+        return sum(math.comb(count, 2) for count in counts)
+
+    if dynamics == "glauber" or start_from == "spins":
+        start, pairs = [5, 1, 2], like_pairs([5, 1, 2])
+    else:
+        start, colourings = {1: 1, 2: 2, 3: 1}, exact.colouring((1, 2, 2, 3), 3)
+        pairs = sum(chance * like_pairs(counts) for counts, chance in colourings.items())
+    runs = run(dynamics, start_from=start_from, n=8, start=start, steps=0, record="energy")
+    assert runs.recorded["energy"][0, 0] == pytest.approx(-pairs / 8)
+
+
+@pytest.mark.parametrize(("dynamics", "start_from"), KINDS)
+def test_every_chain_has_the_mean_energy_of_the_potts_model(dynamics, start_from):
+    options = {"n": 5, "beta": 2.5, "convention": "exponential", "steps": 60, "every": None}
+    runs = run(dynamics, start_from=start_from, runs=2000, record="energy", **options)
+    right, wrong = (
+        stats.ttest_1samp(
+            runs.recorded["energy"][:, -1],
+            -sum(p * sum(c * (c - 1) for c in counts) for counts, p in law.items()) / 10,
+        ).pvalue
+        for law in (exact.potts(5, 3, 0.5), exact.potts(5, 3, 0.6))
+    )
+    assert right > LEVEL
+    assert wrong < REJECTED
+
+
+@pytest.mark.parametrize(("dynamics", "start_from"), KINDS[:3])
+def test_the_vertices_that_go_with_the_giant(dynamics, start_from):
+    start = "monochrome" if start_from == "spins" else {4000: 1, 1: 6000}
+    options = {"n": 10**4, "steps": 1, "runs": 30, "record": ["with_giant", "largest"]}
+    runs = run(dynamics, start_from=start_from, start=start, **options)
+    counted = runs.recorded["with_giant"][:, 1]
+    if start_from == "spins":
+        assert np.array_equal(counted, runs.order_parameter[:, 1])
+    else:  # a third of the isolated vertices, and under CM the giant only if it was activated
+        allowed = [6000, 2000] if dynamics == "cm" else [6000]
+        assert np.abs(counted[:, None] - allowed).min(axis=1).max() < 200
+
+
+def test_a_users_chain_may_assign_its_attributes():
+    class Counter(Chain):
+        def __init__(self):
+            self.n = self.ticks_per_step = 10
+            self.ticks_per_call, self.bytes_per_state = 3, 8
+            self.observables = {"order_parameter": (0, int)}
+
+        def start(self, value, rng):
+            return value
+
+        def step(self, state, rng):
+            return state + 1
+
+        def order_parameter(self, state):
+            return state
+
+    assert run_chain(Counter(), 0, 2).order_parameter.tolist() == [[0, 10, 20]]
 
 
 def test_the_giant_moves_when_it_is_activated():
