@@ -1,7 +1,9 @@
 """The full chains against explicit graphs and a plain Glauber loop."""
 
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -13,9 +15,8 @@ import calibration
 from benchmarks import timing, union_find
 from benchmarks.plain_glauber import plain_glauber
 from benchmarks.timing import Row
-from calibration.chains.clusters import activate, colour, percolate
-from calibration.random_graphs.histograms import merged
-from calibration.random_graphs.sampler import component_sizes
+from calibration.chains.clusters import chayes_machta_step, colour, percolate
+from calibration.chains.schedules import Ramp
 from calibration.random_graphs.streams import new_stream
 from calibration.reduction.settling import settled_window
 from calibration.setting import Setting
@@ -26,19 +27,18 @@ cpu_time = partial(timing.best_time, repeats=3, clock=time.process_time)
 
 
 @numba.njit
-def chayes_machta_step(histogram, n, q, p, stream):
-    inactive, active, _ = activate(histogram, 1 / q, stream)
-    return merged(inactive, component_sizes(active, p, stream))
+def cm_step(histogram, n, q, p, stream):
+    return chayes_machta_step(histogram, 1 / q, p, stream)[0]
 
 
 @numba.njit
-def swendsen_wang_step(histogram, n, q, p, stream):
+def sw_step(histogram, n, q, p, stream):
     return percolate(colour(histogram, q, stream)[0], p, stream)
 
 
 STEPS = {
-    "cm": (chayes_machta_step, union_find.chayes_machta_step),
-    "sw": (swendsen_wang_step, union_find.swendsen_wang_step),
+    "cm": (cm_step, union_find.chayes_machta_step),
+    "sw": (sw_step, union_find.swendsen_wang_step),
 }
 
 
@@ -120,27 +120,66 @@ def critical_rows() -> Iterator[Row]:
 
 
 def glauber_rows() -> Iterator[Row]:
-    for q, power, start, runs, sweeps, target in [
-        (3, 2, 0.5, 100, 1000, None),
-        (3, 4, 0.5, 100, 50, 2),
-        (3, 6, 0.5, 4, 50, 5),
-        (3, 8, 0.5, 1, 50, 60),
-        (3, 8, "monochrome", 1, 2, 60),
-        (3, 12, 0.5, 1, 1, None),
-        (10, 6, 0.5, 4, 10, 2),
-        (10, 8, 0.5, 1, 10, 15),
+    for q, n, start, runs, sweeps, target in [
+        (3, 30, 0.5, 64, 10**4, 4),
+        (3, 10**2, 0.5, 64, 3000, 4),
+        (3, 10**4, 0.5, 64, 30, 4),
+        (3, 10**5, 0.5, 64, 3, 4),
+        (3, 10**6, 0.5, 64, 1, 5),
+        (10, 30, 0.5, 64, 10**4, 2.5),
+        (10, 10**4, 0.5, 64, 30, 2.5),
+        (10, 10**6, 0.5, 64, 0.3, 2.5),
+        (3, 10**2, 0.5, 1, 3 * 10**4, None),
+        (3, 10**4, 0.5, 1, 1000, 2),
+        (3, 10**8, 0.5, 1, 50, 60),
+        (3, 10**8, "monochrome", 1, 2, 60),
+        (3, 10**12, 0.5, 1, 1, None),
+        (10, 10**8, 0.5, 1, 10, 15),
     ]:
-        n, updates = 10**power, 5 * 10**6
+        updates = 2 * 10**6
         chain = Setting.of("glauber", q=q, n=min(n, 10**9)).chain  # the plain loop has 32 bits
         plain = partial(plain_glauber, chain.start(start, RNG), chain.coupling, updates, STREAM)
         options = {"start": start, "steps": sweeps, "every": None, "runs": runs, "workers": 1}
         ours = cpu_time(partial(calibration.simulate, "glauber", q=q, n=n, rng=1, **options))
-        task = f"Glauber update, q = {q}, n = 1e{power}" + (start != 0.5) * ", from one colour"
+        task = f"Glauber update, q = {q}, n = {size(n)}, " + ("one run" if runs == 1 else "64 runs")
+        task += (start != 0.5) * " from one colour"
         yield Row(task, ours / (runs * sweeps * n), "plain loop", cpu_time(plain) / updates, target)
 
 
+def schedule_rows() -> Iterator[Row]:
+    """The ramp is so slight that both runs see the same states, and differ only by the schedule."""
+    for dynamics, n, runs, steps in [
+        ("cm", 10**3, 20, 1000),
+        ("sw", 10**8, 20, 200),
+        ("glauber", 30, 64, 10**4),
+        ("glauber", 10**2, 64, 3000),
+        ("glauber", 10**4, 64, 50),
+        ("glauber", 10**4, 1, 1000),
+        ("glauber", 10**9, 1, 10),
+    ]:
+        options = {"q": 3, "n": n, "start": "monochrome", "steps": steps, "runs": runs, "rng": 1}
+        run = partial(calibration.simulate, dynamics, workers=1, **options)
+        ramp, constant = (cpu_time(partial(run, beta=b)) for b in (Ramp(2.9, 2.9001), 2.9))
+        task = f"A ramp in β: {dynamics}, n = {size(n)}, runs = {runs}"
+        yield Row(task, ramp, "1.5 times a constant β", 1.5 * constant, 1)
+
+
+def start_up_rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as cache:
+        run = partial(subprocess.check_output, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        line = [timing.COMMAND, "verify", "-q", "3", "-n", "1e6", "--runs", "10"]
+        verify = partial(run, line, stderr=subprocess.DEVNULL)
+        yield Row("The first `verify` ever, with compiling", timing.one_time(verify))
+        jax = timing.best_time(partial(run, [sys.executable, "-c", "import jax"]), repeats=2)
+        yield Row("A later `verify` of ten runs", timing.best_time(verify, 2), "import jax", jax, 1)
+
+
+def size(n):
+    return str(n) if n < 100 else f"1e{round(np.log10(n))}"
+
+
 def core_rows() -> Iterator[Row]:
-    for dynamics, n, runs in [("cm", 1e8, 300), ("sw", 1e5, 1500), ("glauber", 1e5, 64)]:
+    for dynamics, n, runs in [("cm", 1e8, 300), ("sw", 1e5, 1500), ("glauber", 3e4, 256)]:
         verify = partial(calibration.verify, dynamics, q=3, n=n, runs=runs, rng=1)
         one, two = (timing.best_time(partial(verify, workers=w), repeats=3) for w in (1, 2))
         yield Row(f"verify {dynamics}, n = {n:.0e}, {runs} runs, two cores", two, "one", one, 1.7)
@@ -151,4 +190,6 @@ def rows() -> Iterator[Row]:
     yield memory_row()
     yield from critical_rows()
     yield from glauber_rows()
+    yield from schedule_rows()
     yield from core_rows()
+    yield from start_up_rows()

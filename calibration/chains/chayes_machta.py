@@ -1,12 +1,10 @@
 """The Chayes–Machta chain on the histogram of component sizes."""
 
-from functools import cached_property
-
 import numpy as np
 
 from calibration.chains.clusters import chayes_machta_step
 from calibration.chains.potts import COMPONENT_OBSERVABLES, GraphChain
-from calibration.chains.protocol import Floats, Observables, Ticks, Window
+from calibration.chains.protocol import Floats, Ticks, Window
 from calibration.random_graphs.compilation import jit
 from calibration.random_graphs.histograms import Histogram, largest, summary
 from calibration.random_graphs.streams import Stream
@@ -23,10 +21,14 @@ class ChayesMachtaChain(GraphChain):
 
     has_colours = False
 
-    @cached_property
-    def observables(self) -> Observables:
-        step = {"with_giant": (6, int), "giant_activated": (7, bool)}
-        return {**COMPONENT_OBSERVABLES, **step, "energy": (self.energy, float)}
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.observables = {
+            **COMPONENT_OBSERVABLES,
+            "with_giant": (6, int),
+            "giant_activated": (7, bool),
+            "energy": (self.energy, float),
+        }
 
     @staticmethod
     def run_at(

@@ -11,7 +11,7 @@ from typing import Any
 from surrogate.checks import require
 
 Task = Callable[[], Any]
-OTHER_CODE = "a worker {}: install the same version of potts-surrogate on every worker as here"
+OTHER_CODE = "a worker {}: each needs this version of potts-surrogate, and any module of your own"
 
 
 def submitter(executor: Any) -> Callable[[Task], Future[Any]]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from calibration.chains.heat_bath import STRAY, Rule, Table, batch, leak, look_up, top
 from calibration.chains.lanes import STRONGEST, in_lanes
 from calibration.chains.potts import SpinChain
-from calibration.chains.protocol import Floats, Observables, Ticks, Window
+from calibration.chains.protocol import Floats, Ticks, Window
 from calibration.chains.starts import Counts
 from calibration.equilibrium.limit import CONVENTIONS
 from calibration.random_graphs.compilation import lean_jit
@@ -69,13 +68,9 @@ class GlauberChain(SpinChain):
         self.tuning = tuning_for(self.q, Rule(self.n, self.coupling, self.counts_itself))
         self.ticks_per_step, self.ticks_per_call = self.n, self.tuning.ticks_per_call
         self.side_by_side = SIDE_BY_SIDE if self.tuning.lanes_from <= SIDE_BY_SIDE else 1
-
-    @cached_property
-    def observables(self) -> Observables:
-        counts = slice(1, 1 + self.q), int
-        return {
+        self.observables = {
             "order_parameter": (0, int),
-            "colour_counts": counts,
+            "colour_counts": (slice(1, 1 + self.q), int),
             "energy": (self.energy, float),
         }
 
@@ -104,12 +99,13 @@ class GlauberChain(SpinChain):
     ) -> tuple[Counts, int, Floats]:
         lanes_from, reach, cells, _ = self.tuning
         if lanes_from == 1:
-            alone = in_lanes(state[None], stops, strengths, self.counts_itself, window, stream)
-            return alone[0][0], int(alone[1][0]), alone[2][0]
+            plan = stops, strengths, self.counts_itself, window, stream
+            (counts,), (ticks,), (rows,) = in_lanes(state[None], *plan)
+            return counts, int(ticks), rows
         counts, rows = state.copy(), np.empty((len(stops), 1 + self.q))
         scratch = np.empty((3, self.q)), np.empty((2, cells), np.int16), np.empty_like(counts)
-        plan = self.n, strengths, self.counts_itself, float(reach), stops, *window
-        return counts, advance(counts, rows, *scratch, *plan, stream), rows
+        rules = self.n, strengths, self.counts_itself, float(reach)
+        return counts, advance(counts, rows, *scratch, *rules, stops, *window, stream), rows
 
 
 @lean_jit

@@ -1,6 +1,6 @@
 """A group of runs, taken together from their starts to their ends in calls of bounded length."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,21 +41,14 @@ def group_size(chain: Chain, runs: int) -> int:
 
 
 def run_group(chain: Chain, plan: Plan, starts: Sequence[Any], rng: np.random.Generator) -> Outcome:
-    states = []
-    for start in starts:
-        checkpoint()
-        states.append(chain.start(start(rng) if callable(start) else start, rng))
+    states = [first_state(chain, start, rng) for start in starts]
     if any(map(callable, starts)):  # a function may return states that this very seed made
         rng = np.random.default_rng(seed_for(states, seed_of(rng)))
-    outcome = Outcome({}, np.zeros(len(states), np.int64), np.zeros(len(states), np.int64), states)
-    running, clock, passed, filled = np.arange(len(states)), 0, 0, 0
-    most_stops = max(NUMBERS_PER_CALL // (len(states) * row_width(chain)), 1)
-    while len(running) > 0 and passed < len(plan.stops):
+    records = {name: empty_record(chain, name, len(states), len(plan.marks)) for name in plan.names}
+    sides, clocks = np.zeros((2, len(states)), np.int64)
+    running, filled = np.arange(len(states)), 0
+    for clock, stops, betas in calls(chain, plan, len(states)):
         checkpoint(clock / max(plan.stops[-1], 1))
-        ahead = plan.stops[passed : passed + most_stops]
-        until = min(clock + int(chain.ticks_per_call), int(ahead[-1]))
-        stops = np.minimum(ahead[: ahead.searchsorted(until) + 1], until)
-        betas = None if plan.betas is None else plan.betas[passed : passed + len(stops)]
         moved, ticks, rows = chain.advance_all(
             [states[run] for run in running], stops - clock, plan.window, rng, betas
         )
@@ -63,36 +56,46 @@ def run_group(chain: Chain, plan: Plan, starts: Sequence[Any], rng: np.random.Ge
             states[run] = state
         order = rows[:, -1, 0]
         require(not np.isnan(order).any(), "the chain's order parameter is NaN")
-        sides = (order >= plan.window[1]) * 1 - (order <= plan.window[0])
-        outcome.sides[running] = sides
-        outcome.clocks[running] += ticks
+        sides[running] = (order >= plan.window[1]) * 1 - (order <= plan.window[0])
+        clocks[running] += ticks
+        stopped = sides[running] != 0
 
-        due = int(plan.marks.searchsorted(until, "right"))
-        picks = np.append(stops.searchsorted(plan.marks[filled:due]), -1)  # and the newest row
-        observed = observe(
-            chain, plan.names, rows[:, picks], None if betas is None else betas[picks]
-        )
-        for name, values in observed.items():
-            if clock == filled == 0:
-                shape = len(states), len(plan.marks), *values.shape[2:]
-                outcome.records[name] = np.empty(shape, chain.observables[name][1])
-            outcome.records[name][running, filled:due] = values[:, :-1]
-            outcome.records[name][running[sides != 0], due:] = values[sides != 0, -1:]
-        running, clock, filled = running[sides == 0], until, due
-        passed += int(ahead.searchsorted(until, "right"))
-    return outcome
-
-
-def observe(
-    chain: Chain, names: list[str], rows: Floats, betas: Floats | None
-) -> dict[str, Floats]:
-    places = {name: chain.observables[name][0] for name in names}
-    return {
-        name: place(rows, betas) if callable(place) else rows[..., place]
-        for name, place in places.items()
-    }
+        # The rows that are due, and then the newest, which a stopped run keeps to the end.
+        due = int(plan.marks.searchsorted(stops[-1], "right"))
+        picks = np.append(stops.searchsorted(plan.marks[filled:due]), -1)
+        rows, betas = rows[:, picks], None if betas is None else betas[picks]
+        for name, record in records.items():
+            place = chain.observables[name][0]
+            values = place(rows, betas) if callable(place) else rows[..., place]
+            record[running, filled:due] = values[:, :-1]
+            record[running[stopped], due:] = values[stopped, -1:]
+        running, filled = running[~stopped], due
+        if len(running) == 0:
+            break
+    return Outcome(records, sides, clocks, states)
 
 
-def row_width(chain: Chain) -> int:
+def first_state(chain: Chain, start: Any, rng: np.random.Generator) -> Any:
+    checkpoint()
+    return chain.start(start(rng) if callable(start) else start, rng)
+
+
+def empty_record(chain: Chain, name: str, runs: int, times: int) -> NDArray[Any]:
+    place, kind = chain.observables[name]
+    return np.empty((runs, times, *(np.r_[place].shape if isinstance(place, slice) else ())), kind)
+
+
+def calls(chain: Chain, plan: Plan, runs: int) -> Iterator[tuple[int, Ticks, Floats | None]]:
+    """The plan in pieces: the clock at which each begins, its stops, and their β.
+
+    A piece that would be too long ends early, at a stop of its own.
+    """
     columns = [place for place, _ in chain.observables.values() if not callable(place)]
-    return max(place.stop if isinstance(place, slice) else place + 1 for place in columns)
+    width = max(place.stop if isinstance(place, slice) else place + 1 for place in columns)
+    most_stops, clock, passed = max(NUMBERS_PER_CALL // (runs * width), 1), 0, 0
+    while passed < len(plan.stops):
+        ahead = plan.stops[passed : passed + most_stops]
+        until = clock + int(min(chain.ticks_per_call, ahead[-1] - clock))
+        stops = np.minimum(ahead[: ahead.searchsorted(until) + 1], until)
+        yield clock, stops, None if plan.betas is None else plan.betas[passed : passed + len(stops)]
+        clock, passed = until, passed + int(ahead.searchsorted(until, "right"))

@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,11 +29,12 @@ from surrogate.checks import choice, real_number, whole_number
 
 LARGEST_Q = 10**4
 BYTES_PER_EDGE = 48  # with room to grow, and once more with the vertices' labels
+LARGEST, R2 = 1, 3  # their places in a row
 COMPONENT_OBSERVABLES: Observables = {
     "order_parameter": (0, int),
-    "largest": (1, int),
+    "largest": (LARGEST, int),
     "second_largest": (2, int),
-    "r2": (3, float),
+    "r2": (R2, float),
     "r3": (4, float),
     "isolated": (5, int),
 }
@@ -68,6 +68,10 @@ class PottsChain(Chain):
         certain = self.has_edges and self.convention == "linear" and self.beta == self.n
         self.coupling = math.inf if certain else coupling(self.beta, self.n, self.convention)
         self.p = -math.expm1(-self.coupling)
+        # About a second's worth at worst, which is when every class is critical.
+        classes = self.q if self.has_colours else 1
+        critical_graphs = 2e6 / (1 + self.n / classes) ** 0.55
+        self.ticks_per_call = math.ceil(min(max(critical_graphs, 3) / classes, 4096))
 
     @abstractmethod
     def run(
@@ -100,13 +104,6 @@ class PottsChain(Chain):
         plan = stops, self.strengths(betas, stops), window, new_stream(rng)
         return one_at_a_time(lambda state: self.run(state, *plan), states)
 
-    @cached_property
-    def ticks_per_call(self) -> int:
-        """About a second's worth at worst, which is when every class is critical."""
-        classes = self.q if self.has_colours else 1
-        draws = 2e6 / (1 + self.n / classes) ** 0.55  # of critical graphs
-        return math.ceil(min(max(draws, 3) / classes, 4096))
-
     def edges(self, state: Any, edge_probability: float | None, rng: np.random.Generator) -> Edges:
         p = self.p if edge_probability is None else edge_probability
         p, stream = real_number("edge_probability", p, 0, 1), new_stream(rng)
@@ -124,9 +121,9 @@ class PottsChain(Chain):
 class GraphChain(PottsChain):
     """The state is the histogram of component sizes, and the order parameter the largest size."""
 
-    @cached_property
-    def bytes_per_state(self) -> float:
-        return 1000 + 16 * min(math.sqrt(2 * self.n), 20 * math.log(self.n))
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.bytes_per_state += 16 * min(math.sqrt(2 * self.n), 20 * math.log(self.n))
 
     def start(self, value: Any, rng: np.random.Generator) -> Histogram:
         return graph_start(value, self.n, rng, self.random_graph)
@@ -153,8 +150,8 @@ class GraphChain(PottsChain):
 
     def energy(self, rows: Floats, betas: Floats | None) -> Floats:
         """Its mean when each component takes a uniform colour: a pair apart matches 1 time in q."""
-        largest, r2 = (rows[..., COMPONENT_OBSERVABLES[name][0]] for name in ("largest", "r2"))  # type: ignore[index]
-        joined, pairs = (largest**2 + r2 - self.n) / 2, self.n * (self.n - 1) / 2
+        joined = (rows[..., LARGEST] ** 2 + rows[..., R2] - self.n) / 2
+        pairs = self.n * (self.n - 1) / 2
         return -(joined + (pairs - joined) / self.q) / self.n
 
     def spins(self, state: Histogram, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -168,9 +165,9 @@ class GraphChain(PottsChain):
 class SpinChain(PottsChain):
     """The state is the colour counts, and the order parameter the largest of them."""
 
-    @cached_property
-    def bytes_per_state(self) -> float:
-        return 1000 + 8 * self.q
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.bytes_per_state += 8 * self.q
 
     def start(self, value: Any, rng: np.random.Generator) -> Counts:
         return spin_start(value, self.q, self.n, rng)

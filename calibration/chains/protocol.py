@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -56,7 +55,7 @@ class Chain(ABC):
     ticks_per_step: int = 1  # calls of `step` in a unit of time: n where a tick updates one vertex
     ticks_per_call: int = 64  # the most asked of `advance` at once; Ctrl-C acts between calls
     bytes_per_state: float = 1000  # of a typical final state, with Python's overhead for a run
-    observables: Observables = MappingProxyType({"order_parameter": (0, float)})
+    observables: Observables = {"order_parameter": (0, float)}
     side_by_side: int = 1  # the number of runs on which `advance_all` is quickest
     follows_schedules: bool = False  # whether `advance_all` takes `betas`
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.chains.groups import Plan, group_size, run_group
+from calibration.chains.groups import Plan, empty_record, group_size, run_group
 from calibration.chains.memory import require_memory
 from calibration.chains.protocol import Chain, PerRun, Ticks, Window
 from calibration.chains.replicas import replicate
@@ -65,8 +65,8 @@ def run_chain(
     names = [record] if isinstance(record, str) else record
     require(isinstance(names, Iterable), f"record must be a list of names, not {record!r}")
     names = ["order_parameter", *(choice("record", name, chain.observables) for name in names)]
-    observables = {name: chain.observables[name] for name in names}
-    width = sum(len(np.r_[p]) if isinstance(p, slice) else 1 for p, _ in observables.values())
+    names = list(dict.fromkeys(names))  # each once
+    width = sum(empty_record(chain, name, 1, 1).size for name in names)
     length = ticks_in("steps", steps, chain, least=0)
     spacing = length if every is None else ticks_in("every", every, chain, least=1)
     count = 2 if every is None else math.floor(length / spacing * (1 + 1e-14)) + 1
@@ -83,16 +83,14 @@ def run_chain(
         runner = chain = schedule.chain_at(float(schedule.betas[-1]))
         if len(schedule.betas) > 1:
             runner, betas = schedule.follower(), schedule.at(stops)
-    plan = Plan(stops, betas, marks, list(observables), window_of(window))
+    plan = Plan(stops, betas, marks, names, window_of(window))
 
     seed, size = seed_of(rng), group_size(runner, runs)
     origin, starts = origin_of(start, seed), start if isinstance(start, PerRun) else (start,) * runs
     groups = [starts[first : first + size] for first in range(0, runs, size)]
     work = partial(run_group, runner, plan)
     ends = replicate(work, groups, rng=origin, workers=workers, executor=executor, counted_as=runs)
-    recorded = {
-        name: np.concatenate([end.records.pop(name) for end in ends]) for name in observables
-    }
+    recorded = {name: np.concatenate([end.records.pop(name) for end in ends]) for name in names}
     side = np.concatenate([end.sides for end in ends])
     clocks = np.concatenate([end.clocks for end in ends])
     final = PerRun(state for end in ends for state in end.states)

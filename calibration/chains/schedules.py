@@ -142,7 +142,8 @@ class StagedChain(Chain):
         betas: Floats | None = None,
     ) -> tuple[list[Any], Ticks, Floats]:
         assert betas is not None
-        clocks, parts = np.zeros(len(states), np.int64), []
+        parts: list[Floats] = []
+        clocks = np.zeros(len(states), np.int64)
         begin = clock = 0
         for end in [*np.flatnonzero(np.diff(betas)) + 1, len(stops)]:
             checkpoint()

@@ -1,7 +1,5 @@
 """The Swendsen–Wang chain, seen on component sizes or on colour counts."""
 
-from functools import cached_property
-
 import numpy as np
 
 from calibration.chains.clusters import colour, percolate
@@ -17,8 +15,12 @@ NOT_YET = -1  # in the records at time 0 of what only a step produces
 
 
 def observables_of(chain: GraphChain | SpinChain) -> Observables:
-    colours = {"with_giant": (6, int), "colour_counts": (slice(7, 7 + chain.q), int)}
-    return {**COMPONENT_OBSERVABLES, **colours, "energy": (chain.energy, float)}
+    return {
+        **COMPONENT_OBSERVABLES,
+        "with_giant": (6, int),
+        "colour_counts": (slice(7, 7 + chain.q), int),
+        "energy": (chain.energy, float),
+    }
 
 
 class SwendsenWangChain(GraphChain):
@@ -29,7 +31,9 @@ class SwendsenWangChain(GraphChain):
     0.98
     """
 
-    observables = cached_property(observables_of)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.observables = observables_of(self)
 
     @staticmethod
     def run_at(
@@ -48,7 +52,9 @@ class SwendsenWangSpinChain(SpinChain):
     0.987
     """
 
-    observables = cached_property(observables_of)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.observables = observables_of(self)
 
     def run(
         self, state: Counts, stops: Ticks, strengths: Floats, window: Window, stream: Stream

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,7 +22,6 @@ from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,7 +69,7 @@ def simulate(
     steps: float,
     runs: int | None = None,
     every: float | None = 1,
-    beta: float | str | ArrayLike | Callable[[float], float] | Ramp = "c",
+    beta: float | str | Sequence[float] | np.ndarray | Callable[[float], float] | Ramp = "c",
     beta_offset: float = 0.0,
     convention: str | None = None,
     start_from: str | None = None,
@@ -96,7 +95,7 @@ def simulate(
     >>> (runs.order_parameter[:, -1] / 1e10).round(2)  # the ordered phase has θ = 1/2
     array([0.5, 0.5, 0.5, 0.5])
     """
-    setting_at = partial(
+    setting_at: Callable[..., Setting] = partial(
         Setting.of, dynamics, q=q, n=n, convention=convention, start_from=start_from
     )
     if callable(beta) or isinstance(beta, Ramp) or np.ndim(beta) > 0:

@@ -1,8 +1,7 @@
-"""Runs of a full chain, and how they split between the phases."""
+"""Runs of a full chain."""
 
 from collections.abc import Mapping
 
-import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
@@ -37,23 +36,4 @@ def plot_runs(
             ax.axhline(level, **THEORY)
             ax.annotate(name, (1.01, level), xycoords=("axes fraction", "data"), va="center")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
-    return ax
-
-
-def plot_split(
-    measured: tuple[float, float, tuple[float, float]],
-    label: str,
-    curve: tuple[NDArray, NDArray],
-    expected: float,
-    ax: Axes | None,
-) -> Axes:
-    """`measured` is (offset, fraction, interval). Further calls on the same axes add a point."""
-    ax = labelled_axes(ax, "offset c", "fraction of runs that end ordered")
-    first = not ax.containers
-    ax.plot(*curve, color="black", linewidth=1.0, label="surrogate" if first else None)
-    ax.axhline(expected, **THEORY, label="1 − ξ" if first else None)
-    offset, fraction, interval = measured
-    errors = np.abs(np.array(interval) - fraction)[:, None]
-    ax.errorbar(offset, fraction, errors, fmt="o", markersize=4, capsize=3, label=f"{label} (95%)")
-    ax.legend()
     return ax

@@ -99,7 +99,7 @@ def die_once(marker, rng):
 
 @pytest.mark.slow
 def test_a_killed_worker_does_not_change_the_result(tmp_path):
-    alone = paths(workers=1)
+    alone = paths(lambda rng: 1.15, workers=1)
     with local_cluster(n_workers=2) as cluster, cluster.get_client() as executor:
         assert np.array_equal(paths(partial(die_once, tmp_path / "dead"), executor=executor), alone)
     assert (tmp_path / "dead").exists()
