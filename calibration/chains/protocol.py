@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 # the rows of `advance`, or a function of the rows and the `betas` of `advance_all`.
 Place = int | slice | Callable[[Floats, Floats | None], Floats]
 Observables = Mapping[str, tuple[Place, type]]
+ORDER_PARAMETER_ALONE: Observables = {"order_parameter": (0, float)}
 
 
 class PerRun(tuple[Any, ...]):
@@ -55,7 +56,7 @@ class Chain(ABC):
     ticks_per_step: int = 1  # calls of `step` in a unit of time: n where a tick updates one vertex
     ticks_per_call: int = 64  # the most asked of `advance` at once; Ctrl-C acts between calls
     bytes_per_state: float = 1000  # of a typical final state, with Python's overhead for a run
-    observables: Observables = {"order_parameter": (0, float)}
+    observables: Observables = ORDER_PARAMETER_ALONE
     side_by_side: int = 1  # the number of runs on which `advance_all` is quickest
     follows_schedules: bool = False  # whether `advance_all` takes `betas`
 
