@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
 from calibration.plots.axes import THEORY, labelled_axes
 
@@ -59,10 +60,11 @@ def plot_exceedance(
     ax = labelled_axes(ax, f"horizon ({time_unit})", f"P(sup error > {constant:.3g} log n/√n)")
     for size, share in zip(n, shares, strict=True):
         # Wilson's interval, which is not empty at a share of 0.
-        centre = (share * runs + Z95**2 / 2) / (runs + Z95**2)
-        half = Z95 * np.sqrt(share * (1 - share) * runs + Z95**2 / 4) / (runs + Z95**2)
+        bands = [
+            binomtest(round(each * runs), runs).proportion_ci(method="wilson") for each in share
+        ]
         ax.plot(horizons, share, marker=".", label=_size(size))
-        ax.fill_between(horizons, centre - half, centre + half, alpha=0.12)
+        ax.fill_between(horizons, *np.transpose(bands), alpha=0.12)
     ax.legend(title="95% bands")
     return ax
 

@@ -104,11 +104,15 @@ def test_marginals_of_glauber_against_a_general_diffusion():
 @pytest.mark.parametrize("dynamics", ["cm", "sw"])
 def test_good_set(dynamics):
     check = calibration.check_good_set(dynamics, q=4, n=[1e7, 1e10], steps=5, rng=1, workers=1)
-    for name in ("giant", "second", "squares", "cubes", "isolated", "variance"):
+    for name in ("giant", "squares", "cubes", "isolated", "variance"):
         small, large = getattr(check, f"k_{name}")
         assert 0 < large < 1.25 * small
     assert (check.k_variance < 1).all()
     point = surrogate.saddle(4)
+    # The start's second largest component is the largest of a subcritical graph of this degree.
+    degree = point.lambda_star * (1 - point.theta_star)
+    limit = 1 / (degree - 1 - np.log(degree))
+    assert limit / 3 < check.k_second[0] < check.k_second[1] < limit
     assert check.k_squares[-1] == pytest.approx(point.s_0 * 16 / 3, rel=0.01)
     assert (abs(check.variance - check.expected_variance) < 4 * check.standard_error).all()
     assert (check.variance[:, 0] - point.s_inf > 100 * check.standard_error[:, 0]).all()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import gammaln
 
-from calibration.experiments.couple.noise import normal_scores
+from calibration.couplings.normal_scores import normal_scores
 from calibration.random_graphs.connectivity import log_connected
 from calibration.random_graphs.laws import ActivationLaw, GiantLaw
 from calibration.random_graphs.sampler import component_sizes

@@ -8,7 +8,8 @@ from scipy import linalg, stats
 
 import calibration
 import surrogate
-from calibration.experiments.couple.single_site import glauber_noise
+from calibration.couplings.protocol import Grid
+from calibration.couplings.time_change import GlauberCoupling
 from calibration.setting import Setting
 
 SMALL = 0.0005
@@ -100,7 +101,7 @@ def test_glauber_surrogate_is_an_ornstein_uhlenbeck_process(q, n, window):
 
 def test_glauber_noise_stays_white_across_an_exit():
     chain, rng = Setting.of("glauber", q=3, n=64).chain, np.random.default_rng(1)
-    runs = [glauber_noise(chain, 8, 1 / 8, 0.5, (28, 36), rng) for _ in range(8000)]
+    runs = [GlauberCoupling(chain).noise(Grid(1 / 8, 8), (28, 36), 0.5, rng) for _ in range(8000)]
 
     def excess_variance(kept):
         noise = rng.normal(size=(len(runs), 9))
@@ -135,7 +136,9 @@ def exact_glauber(n, beta, convention, share, time):
 def test_glauber_chain_has_the_law_of_its_generator(convention, other):
     chain = Setting.of("glauber", q=3, n=6, beta=2.8, convention=convention).chain
     rng = np.random.default_rng(1)
-    runs = [glauber_noise(chain, 2, 1.0, 0.5, (-np.inf, np.inf), rng) for _ in range(4000)]
+    runs = [
+        GlauberCoupling(chain).noise(Grid(1.0, 2), (-np.inf, np.inf), 0.5, rng) for _ in range(4000)
+    ]
     seen = np.bincount([run.order_parameter[-1] for run in runs])[2:]
 
     def p_value(name):

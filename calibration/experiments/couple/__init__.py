@@ -1,1 +1,1 @@
-"""Couplings of the full chains with their surrogates, and checks of the approximation theorem."""
+"""`couple`, `compare_marginals`, and the checks of what the approximation theorem rests on."""

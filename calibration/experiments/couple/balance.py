@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.dynamics import Dynamics
-from calibration.experiments.couple.arguments import Ladder
+from calibration.experiments.couple.ladder import Ladder, coupling_of
 from calibration.results import Result
 from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-RECORDS_PER_SWEEP = 20
+RECORDS_PER_SWEEP = 20  # the gap takes about a sweep to change
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class MinorityBalance(Result):
     q95_spread: NDArray
     largest_spread: NDArray
 
+    row_fields = ("n", "median_spread", "q95_spread", "largest_spread")
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """The spread against n."""
         from calibration.plots.coupling import plot_balance
@@ -41,7 +43,7 @@ class MinorityBalance(Result):
 def check_minority_balance(
     dynamics: str | Dynamics,
     *,
-    q: float,
+    q: float | None = None,
     n: float | Iterable[float],
     steps: float | None = None,
     offset: float = 0.0,
@@ -62,10 +64,9 @@ def check_minority_balance(
     """
     options = {"q": q, "beta": beta, "convention": convention, "start_from": start_from}
     ladder = Ladder.of(dynamics, n, offset, runs, rng, **options)
-    ladder.require_start_from("spins", "the balance of the minority colours")
     quantiles = []
     for setting in ladder.settings:
-        size, phases = setting.n, setting.phases
+        size, phases, gap = setting.n, setting.phases, coupling_of(setting).minority_gap()
         sample = ladder.run(
             setting,
             math.ceil(math.log(size)) if steps is None else steps,
@@ -74,7 +75,8 @@ def check_minority_balance(
             record="colour_counts",
             workers=workers,
         )
-        minority = np.sort(sample.recorded["colour_counts"])[..., :-1]
-        spread = np.ptp(minority, axis=2).max(axis=1) / (math.sqrt(size) * math.log(size))
+        spread = gap(sample.recorded["colour_counts"]).max(axis=1) / (
+            math.sqrt(size) * math.log(size)
+        )
         quantiles.append(np.quantile(spread, [0.5, 0.95, 1]))
     return MinorityBalance(ladder.parameters(steps=steps), ladder.n, *np.transpose(quantiles))

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-import surrogate
-from calibration.chains.runs import Runs
 from calibration.dynamics import Dynamics
-from calibration.experiments.couple.arguments import Ladder, usual_horizon
+from calibration.experiments.couple.ladder import Ladder, coupling_of, usual_horizon
 from calibration.experiments.couple.summary import standard_error
 from calibration.results import Result
-from calibration.setting import Setting
-from surrogate.processes import LinearChain
 from surrogate.seeds import Seed
 
 if TYPE_CHECKING:
@@ -41,6 +36,8 @@ class GoodSet(Result):
     standard_error: NDArray
     expected_variance: NDArray  # σₜ², by n and time
 
+    row_fields = ("n", "k_giant", "k_second", "k_squares", "k_cubes", "k_isolated", "k_variance")
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """R₂⁻ against σₜ²."""
         from calibration.plots.coupling import plot_variance
@@ -52,7 +49,7 @@ class GoodSet(Result):
 def check_good_set(
     dynamics: str | Dynamics,
     *,
-    q: float,
+    q: float | None = None,
     n: float | Iterable[float],
     steps: float | None = None,
     offset: float = 0.0,
@@ -69,35 +66,17 @@ def check_good_set(
     (array([3.2, 3.2]), array([ True,  True]))
     """
     ladder = Ladder.of(dynamics, n, offset, runs, rng, q=q, beta=beta, convention=convention)
-    ladder.require_start_from("graph", "the good set")
     steps = usual_horizon(ladder.settings[0]) if steps is None else steps
-    record = "second_largest", "r2", "r3", "isolated"
-    rows = [
-        _measure(setting, sample := ladder.run(setting, steps, record=record, workers=workers))
-        for setting in ladder.settings
-    ]
-    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return GoodSet(ladder.parameters(steps=steps), times=sample.times, **columns)
-
-
-def _measure(setting: Setting, runs: Runs) -> dict[str, Any]:
-    n, q, recorded = setting.n, setting.q, runs.recorded
-    point, process = surrogate.saddle(q, setting.beta), cast(LinearChain, setting.surrogate)
-    expected = point.s_inf + (point.s_0 - point.s_inf) * process.decay**runs.times
-    variance, log = (1 - 1 / q) / q * recorded["r2"] / n, math.log(n)
-    with np.errstate(divide="ignore"):
-        needed = {
-            "k_giant": abs(runs.order_parameter - point.theta_star * n) / (math.sqrt(n) * log),
-            "k_second": recorded["second_largest"] / log,
-            "k_squares": recorded["r2"] / n,
-            "k_cubes": recorded["r3"] / n,
-            "k_isolated": n / recorded["isolated"],
-            "k_variance": abs(variance - expected) * math.sqrt(n) / log**2,
+    rows = []
+    for setting in ladder.settings:
+        conditions = coupling_of(setting).good_set()
+        sample = ladder.run(setting, steps, record=conditions.recorded, workers=workers)
+        variance = conditions.variance(sample)
+        row = {
+            name: np.quantile(needed.max(axis=1), 0.95, method="higher")
+            for name, needed in conditions.constants(sample).items()
         }
-    return {
-        "n": n,
-        **{name: np.quantile(k.max(axis=1), 0.95, method="higher") for name, k in needed.items()},
-        "variance": variance.mean(axis=0),
-        "standard_error": standard_error(variance),
-        "expected_variance": expected,
-    }
+        row |= {"variance": variance.mean(axis=0), "standard_error": standard_error(variance)}
+        rows.append(row | {"expected_variance": conditions.expected_variance(sample.times)})
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return GoodSet(ladder.parameters(steps=steps), ladder.n, times=sample.times, **columns)

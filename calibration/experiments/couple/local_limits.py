@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.dynamics import Dynamics
-from calibration.experiments.couple.arguments import Ladder
-from calibration.experiments.couple.cluster import activation_law
+from calibration.experiments.couple.ladder import Ladder, coupling_of
 from calibration.random_graphs.laws import ActivationLaw, GiantLaw
 from calibration.results import Result
 from surrogate.checks import require
@@ -20,7 +19,7 @@ from surrogate.seeds import Seed
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-DEVIATIONS = np.linspace(-6, 6, 601)
+DEVIATIONS = np.linspace(-6, 6, 601)  # from the mean; the gaps are negligible further out
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class LocalLimits(Result):
     giant_error: NDArray
     gaps: NDArray = field(repr=False)  # by n, law and DEVIATIONS
 
+    row_fields = ("n", "activation_error", "giant_error")
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """The gaps times √n, which settle on one curve for each law."""
         from calibration.plots.coupling import plot_local_gaps
@@ -43,7 +44,7 @@ class LocalLimits(Result):
 def check_local_limits(
     dynamics: str | Dynamics,
     *,
-    q: float,
+    q: float | None = None,
     n: float | Iterable[float],
     offset: float = 0.0,
     beta: float | str = "c",
@@ -59,13 +60,10 @@ def check_local_limits(
     10
     """
     ladder = Ladder.of(dynamics, n, offset, 1, rng, q=q, beta=beta, convention=convention)
-    ladder.require_start_from("graph", "the local limit laws")
     gaps = []
     for setting in ladder.settings:
-        chain: Any = setting.chain
-        components = chain.start(setting.start_at(ladder.offset), ladder.generator(setting))
-        activation = activation_law(components, setting.q)
-        giant = GiantLaw(chain.order_parameter(components) + round(activation.mean), chain.p)
+        start, generator = setting.start_at(ladder.offset), ladder.generator(setting)
+        activation, giant = coupling_of(setting).first_move_laws(start, generator)
         require(giant.has_giant, f"n = {setting.n:g} is too small for a clear giant at this saddle")
         gaps.append([_gap(activation), _gap(giant)])
     activation_error, giant_error = np.abs(gaps).max(axis=2).T

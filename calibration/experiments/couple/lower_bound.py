@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy import stats
 
 CONFIDENCE = 0.99
-MOST_TIMES = 20
+MOST_TIMES = 20  # at which test functions are tried; more would only add noise to the choice
+FEWEST_PAIRS = 10  # in each half, for Student's interval to be trusted
+SPAN = 4  # of a test function, in standard deviations of the chain: few runs are clipped
 
 
 class LowerBound(NamedTuple):
@@ -31,15 +33,12 @@ def bound_every_coupling(
 ) -> LowerBound:
     """Choose a test function on half of the pairs of paths, and measure it on the other half."""
     half = len(chain) // 2
-    if half < 10:  # too few for Student's interval to be trusted
+    if half < FEWEST_PAIRS:
         return LowerBound()
     times = np.unique(np.linspace(0, chain.shape[1] - 1, MOST_TIMES).round().astype(int))
-    centre, spread = np.median(chain[:half, times], axis=0), chain[:half, times].std(axis=0)
-    span = 4 * spread
-    gaps = _tests(chain, times, centre, span, window) - _tests(
-        surrogate, times, centre, span, window
-    )
-    gaps = np.hstack([gaps, -gaps])
+    centre, span = np.median(chain[:half, times], axis=0), SPAN * chain[:half, times].std(axis=0)
+    ours, theirs = (_tests(paths, times, centre, span, window) for paths in (chain, surrogate))
+    gaps = np.hstack([ours - theirs, theirs - ours])
     best = np.argmax(_least_mean(gaps[:half]))
     least = float(_least_mean(gaps[half:, best]))
     return LowerBound(least, float(span[best % len(times)])) if least > 0 else LowerBound()
@@ -59,6 +58,5 @@ def _tests(
 
 
 def _least_mean(samples: NDArray) -> NDArray:
-    runs = len(samples)
-    error = samples.std(axis=0, ddof=1) / np.sqrt(runs)
-    return samples.mean(axis=0) - stdtrit(runs - 1, CONFIDENCE) * error
+    """The lower end of Student's one-sided interval for the mean of each column."""
+    return samples.mean(axis=0) - stats.t.ppf(CONFIDENCE, len(samples) - 1) * stats.sem(samples)

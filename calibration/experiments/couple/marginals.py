@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import wasserstein_distance
 
-from calibration.dynamics import Dynamics
-from calibration.experiments.couple.arguments import Ladder, process_to_test, usual_horizon
+from calibration.dynamics import Dynamics, ask, offers
+from calibration.experiments.couple.ladder import Ladder, usual_horizon
 from calibration.experiments.couple.lower_bound import LowerBound, bound_every_coupling
+from calibration.experiments.couple.surrogates import process_to_test
 from calibration.results import Result
+from calibration.setting import Setting
 from surrogate.checks import real_number
 from surrogate.misprints import AsPrinted
 from surrogate.paths.sampling import sample_paths
@@ -24,9 +27,11 @@ from surrogate.seeds import Seed
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-RECORDS = 10
-EULER_STEPS = 200  # of a nonlinear diffusion in a unit of time
-REFERENCE_SIZE = 8  # samples of the surrogate for each run of the chain
+RECORDS = 10  # times after the start at which the laws are compared
+EULER_STEPS = (
+    200  # of a nonlinear diffusion in a unit of time; their bias is under the sampling floor
+)
+REFERENCE_SIZE = 8  # samples of the surrogate for each run, so that they add little noise
 FLOOR_SAMPLES = 19  # the largest of 19 is passed by chance one time in 20
 
 
@@ -44,6 +49,8 @@ class Marginals(Result):
     floor: NDArray  # likewise, for each time on its own
     bounds: tuple[LowerBound, ...] = field(repr=False)
 
+    row_fields = ("n", "largest_wasserstein", "largest_floor", "least_mean_error")
+
     def least_exceedance(self, threshold: float) -> NDArray:
         """By n, the least P(sup|L̄ₜ − Z̄ₜ| > threshold) of any coupling, at 99% confidence."""
         threshold = real_number("threshold", threshold, 0)
@@ -60,7 +67,7 @@ class Marginals(Result):
 def compare_marginals(
     dynamics: str | Dynamics,
     *,
-    q: float,
+    q: float | None = None,
     n: float | Iterable[float],
     steps: float | None = None,
     offset: float = 0.0,
@@ -93,10 +100,11 @@ def compare_marginals(
         size = (1 + FLOOR_SAMPLES + REFERENCE_SIZE) * ladder.runs
         draws = _sample(process, ladder.offset, every, count, size, generator)
         partner, *others, reference = np.split(draws, ladder.runs * np.arange(1, FLOOR_SAMPLES + 2))
-        reference = np.sort(reference, axis=0)
-        sample = ladder.run(setting, steps, every=every, workers=workers, executor=executor)
-        chain = (sample.order_parameter - setting.phases.saddle * setting.n) / math.sqrt(setting.n)
-        times.append(sample.times)
+        reference = np.sort(reference, axis=0)  # once, which speeds up each later sort
+        seen, chain = _chain_paths(
+            ladder, setting, steps, every, workers=workers, executor=executor
+        )
+        times.append(seen)
         distances.append(_wasserstein(chain, reference))
         floors.append([_wasserstein(other, reference) for other in others])
         bounds.append(bound_every_coupling(chain, partner))
@@ -114,6 +122,21 @@ def compare_marginals(
     )
 
 
+def _chain_paths(
+    ladder: Ladder, setting: Setting, steps: float, every: float, **parallel: Any
+) -> tuple[NDArray, NDArray]:
+    """The times, and the true chain in the surrogate's coordinate by run and time."""
+    n = setting.n
+    if offers(setting.dynamics, "surrogate_coordinate"):
+        runs = ladder.run(setting, steps, every=every, record="colour_counts", **parallel)
+        coordinate = ask(setting.dynamics, "surrogate_coordinate")
+        above = coordinate(setting.q, setting.beta, runs.recorded["colour_counts"] / n)
+    else:
+        runs = ladder.run(setting, steps, every=every, **parallel)
+        above = runs.order_parameter / n - setting.phases.saddle
+    return runs.times, math.sqrt(n) * above
+
+
 def _sample(
     process: Process, offset: float, spacing: float, count: int, runs: int, rng: np.random.Generator
 ) -> NDArray:
@@ -126,6 +149,5 @@ def _sample(
 
 
 def _wasserstein(paths: NDArray, reference: NDArray) -> NDArray:
-    """W₁ at each time, against a sorted sample whose size is a multiple of this one's."""
-    quantiles = reference.reshape(len(paths), -1, paths.shape[1])
-    return abs(np.sort(paths, axis=0)[:, None] - quantiles).mean(axis=(0, 1))
+    """W₁ at each time."""
+    return np.array(list(map(wasserstein_distance, paths.T, reference.T)))

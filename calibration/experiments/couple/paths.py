@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +13,9 @@ from numpy.typing import NDArray
 from calibration.chains.memory import require_memory
 from calibration.chains.protocol import Window
 from calibration.chains.replicas import replicate
-from calibration.experiments.couple.arguments import Ladder
-from calibration.experiments.couple.driving import drive
-from calibration.experiments.couple.noise import Noise
-from calibration.experiments.couple.schemes import Scheme
+from calibration.couplings.protocol import ChainCoupling, Grid
+from calibration.experiments.couple.ladder import Ladder
+from calibration.experiments.couple.surrogates import drive
 from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import whole_number
@@ -26,7 +24,8 @@ from surrogate.processes import Process
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BYTES_PER_TIME, BYTES_PER_RUN = 120, 600
+BYTES_PER_TIME = 120  # three paths, their noise, and the temporary arrays of the summary
+BYTES_PER_RUN = 600  # the Python objects of one run's noise
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,11 @@ class CoupledPaths(Result):
         return np.maximum.accumulate(abs(first - second) * counted, axis=1)
 
     @property
+    def durations(self) -> NDArray:
+        """How long each run counts."""
+        return np.minimum(self.exit_time, self.times[-1])
+
+    @property
     def errors(self) -> NDArray:
         """sup|L̄ₜ − Z̄ₜ| of each run."""
         return self.sup_distance(self.chain, self.surrogate)[:, -1]
@@ -70,18 +74,18 @@ class CoupledPaths(Result):
 def coupled_paths(
     ladder: Ladder,
     setting: Setting,
-    scheme: Scheme,
+    coupling: ChainCoupling,
+    grid: Grid,
     process: Process,
     window: Window,
-    workers: int | None,
-    executor: Executor | None,
+    **parallel: Any,
 ) -> CoupledPaths:
     offset, runs, rng = ladder.offset, ladder.runs, ladder.generator(setting)
     centre, scale = setting.phases.saddle * setting.n, math.sqrt(setting.n)
     ends = centre + scale * window[0], centre + scale * window[1]
-    work = partial(_one_run, scheme, setting.start_at(offset), ends)
-    label = f"n = {setting.n:g}"
-    noises = replicate(work, runs, rng=rng, workers=workers, executor=executor, label=label)
+    work = partial(coupling.noise, grid, ends)
+    starts = [setting.start_at(offset)] * runs
+    noises = replicate(work, starts, rng=rng, label=f"n = {setting.n:g}", **parallel)
 
     lengths = np.array([len(noise.order_parameter) for noise in noises])
     shape = runs, lengths.max()
@@ -91,7 +95,7 @@ def coupled_paths(
         chain[run, :length], chain[run, length:] = noise.order_parameter, noise.order_parameter[-1]
         normals[run, : len(noise.normals)] = noise.normals[: shape[1]]
         uniforms[run, 1 : 1 + len(noise.uniforms)] = noise.uniforms
-    times = scheme.dt * np.arange(shape[1])
+    times = grid.dt * np.arange(shape[1])
     inside = (ends[0] < chain[:, -1]) & (chain[:, -1] < ends[1])
     intermediate = setting.dynamics.surrogate(setting.q, setting.beta, setting.n)
     return CoupledPaths(
@@ -99,8 +103,8 @@ def coupled_paths(
         time_unit=setting.dynamics.time_unit,
         times=times,
         chain=(chain - centre) / scale,
-        intermediate=drive(intermediate, offset, normals, uniforms, scheme.dt),
-        surrogate=drive(process, offset, normals, uniforms, scheme.dt),
+        intermediate=drive(intermediate, offset, normals, uniforms, grid.dt),
+        surrogate=drive(process, offset, normals, uniforms, grid.dt),
         exit_time=np.where(inside, np.inf, times[lengths - 1]),
         coupled=np.array([noise.coupled for noise in noises]),
         window=window,
@@ -110,7 +114,3 @@ def coupled_paths(
 def require_path_memory(runs: int, times: int) -> None:
     size = runs * (BYTES_PER_TIME * times + BYTES_PER_RUN)
     require_memory(size, f"the paths of runs = {runs}", "ask for fewer runs or steps")
-
-
-def _one_run(scheme: Scheme, start: float, ends: Window, _: int, rng: np.random.Generator) -> Noise:
-    return scheme.noise(start, ends, rng)

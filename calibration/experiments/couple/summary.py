@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.couplings.protocol import ChainCoupling
 from calibration.experiments.couple.lower_bound import bound_every_coupling
 from calibration.experiments.couple.paths import CoupledPaths
 from calibration.experiments.couple.verdict import claimed_rate, judge
@@ -19,9 +20,10 @@ from calibration.setting import Setting
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_HORIZONS = 21
-MOST_UNCOUPLED = 0.05
-LEAST_UPDATES = 500  # in fewer, Glauber's error still grows as a power of their number
+MOST_HORIZONS = 21  # at which the exceedance is reported
+QUANTILE = (
+    0.9  # of the errors, for the default constant; and of the runs that must stay near the saddle
+)
 WORDS = {True: "holds", False: "rejected", None: "inconclusive"}
 
 
@@ -33,7 +35,7 @@ class Coupling(Result):
     n: NDArray
     median_error: NDArray
     q90_error: NDArray
-    mean_error: NDArray
+    mean_error: NDArray = field(metadata={"error": "standard_error"})
     standard_error: NDArray  # of the mean error
     scaled_error: NDArray  # the mean error times √n/log n
     exceedance: NDArray  # P(error > constant·log n/√n)
@@ -54,6 +56,12 @@ class Coupling(Result):
     holds: bool | None
     verdict: str
     paths: tuple[CoupledPaths, ...] = field(repr=False)
+
+    row_fields = (
+        *("n", "median_error", "q90_error", "mean_error", "standard_error", "scaled_error"),
+        *("exceedance", "chain_to_intermediate", "intermediate_to_surrogate"),
+        *("least_mean_error", "least_exceedance", "uncoupled", "undecided", "judged"),
+    )
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The errors against n, with the line C log n/√n."""
@@ -82,15 +90,15 @@ class Coupling(Result):
 def summarise(
     parameters: dict[str, Any],
     settings: Sequence[Setting],
+    couplings: Sequence[ChainCoupling],
     paths: Sequence[CoupledPaths],
-    rate_status: str,
     constant: float | None,
 ) -> Coupling:
     n, errors = np.array([each.n for each in paths]), np.array([each.errors for each in paths])
-    objections = [_objection(*pair) for pair in zip(settings, paths, strict=True)]
+    objections = list(map(_objection, settings, couplings, paths))
     judged = np.array([objection is None for objection in objections])
     verdict = judge(n[judged], errors[judged], np.random.default_rng(parameters["seed"]))
-    rate, q90 = claimed_rate(n), np.quantile(errors, 0.9, axis=1)
+    rate, q90 = claimed_rate(n), np.quantile(errors, QUANTILE, axis=1)
     if constant is None:
         constant = float((q90 / rate)[judged.argmax()])
     thresholds = constant * rate
@@ -99,10 +107,7 @@ def summarise(
     longest = max(paths, key=lambda each: each.times[-1]).times
     horizons = np.linspace(0, longest[-1], min(len(longest), MOST_HORIZONS))
 
-    text = f"{WORDS[verdict.holds]}: {verdict.reason}."
-    for reason in filter(None, dict.fromkeys(objections)):
-        sizes = (f"{size:g}" for size, why in zip(n, objections, strict=True) if why == reason)
-        text += f" Left out n = {', '.join(sizes)}: {reason}."
+    text = f"{WORDS[verdict.holds]}: {verdict.reason}." + _describe_left_out(n, objections)
     if verdict.holds is not None:
         top = np.flatnonzero(judged)[-1]
         text += f" At n = {n[top]:g} " + (
@@ -134,7 +139,7 @@ def summarise(
         slope_interval=verdict.slope_interval,
         growth_interval=verdict.growth_interval,
         constant=constant,
-        rate=f"log n/√n ({rate_status})",
+        rate=f"log n/√n ({couplings[0].rate_status})",
         holds=verdict.holds,
         verdict=text,
         paths=tuple(paths),
@@ -148,18 +153,21 @@ def standard_error(samples: NDArray) -> NDArray:
     return samples.std(axis=0, ddof=1) / math.sqrt(len(samples))
 
 
-def _objection(setting: Setting, paths: CoupledPaths) -> str | None:
+def _objection(setting: Setting, coupling: ChainCoupling, paths: CoupledPaths) -> str | None:
     """Why these runs say nothing of the rate as n → ∞, if so. The surrogate has no part in it."""
     _, disordered, saddle, ordered, _ = setting.phases
     halfway = math.sqrt(setting.n) * min(saddle - disordered, ordered - saddle) / 2
-    if np.quantile(abs(paths.chain).max(axis=1), 0.9) >= halfway:
+    if np.quantile(abs(paths.chain).max(axis=1), QUANTILE) >= halfway:
         return "runs strayed halfway to a phase; take a larger n or shorter runs"
-    if np.mean(~paths.coupled) > MOST_UNCOUPLED:
-        return "the graphs had no clear giant; take a larger n or shorter runs"
-    updates = setting.n * np.minimum(paths.exit_time, paths.times[-1]).mean()
-    if paths.time_unit == "sweeps" and updates < LEAST_UPDATES:
-        return f"runs made fewer than {LEAST_UPDATES} updates; take a larger n or longer runs"
-    return None
+    return coupling.objection(paths.coupled, paths.durations)
+
+
+def _describe_left_out(n: NDArray, objections: list[str | None]) -> str:
+    text = ""
+    for reason in filter(None, dict.fromkeys(objections)):
+        sizes = (f"{size:g}" for size, why in zip(n, objections, strict=True) if why == reason)
+        text += f" Left out n = {', '.join(sizes)}: {reason}."
+    return text
 
 
 def _describe_bound(least: float, threshold: float) -> str:

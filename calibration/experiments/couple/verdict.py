@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import bootstrap
 
 TOLERATED_GROWTH = 0.05  # an error that does not shrink at all has exponent 0.4 or more
-LEAST_SIZES, LEAST_SPAN, LEAST_RUNS = 3, 100, 30
-RESAMPLES, BLOCK = 2000, 100
+LEAST_SIZES = 3  # two for the whole ladder's slope, and another to see it bend at the top
+LEAST_SPAN = 100  # over which the claimed rate falls severalfold
+LEAST_RUNS = 30  # the bootstrap of fewer skewed errors gives too short an interval
+RESAMPLES = 2000  # so that 50 lie beyond each end of an interval
+RESAMPLES_AT_ONCE = 100  # bounds the memory
 
 
 class Verdict(NamedTuple):
@@ -39,10 +43,8 @@ def judge(sizes: NDArray, errors: NDArray, rng: np.random.Generator) -> Verdict:
     if errors.shape[1] < LEAST_RUNS:
         return Verdict(None, f"a verdict needs {LEAST_RUNS} runs at each size", slope)
 
-    means = np.array([_resampled_means(runs, rng) for runs in errors])
-    scaled = means / claimed_rate(n)[:, None]
-    growth, top = _interval(_exponent(n, scaled)), _interval(_exponent(n[-2:], scaled[-2:]))
-    fits = slope, _interval(_exponent(n, means)), growth
+    slopes, growth, top = _intervals(n, errors, rng)
+    fits = slope, slopes, growth
     if len(n) < LEAST_SIZES or n[-1] < LEAST_SPAN * n[0]:
         return Verdict(None, needs, *fits)
     if growth[0] > TOLERATED_GROWTH:
@@ -54,18 +56,23 @@ def judge(sizes: NDArray, errors: NDArray, rng: np.random.Generator) -> Verdict:
     return Verdict(None, _describe(growth, "over the ladder") + "; add runs or sizes", *fits)
 
 
-def _resampled_means(errors: NDArray, rng: np.random.Generator) -> NDArray:
-    blocks = (rng.choice(errors, (BLOCK, len(errors))) for _ in range(RESAMPLES // BLOCK))
-    return np.concatenate([block.mean(axis=1) for block in blocks])
+def _intervals(n: NDArray, errors: NDArray, rng: np.random.Generator) -> list[tuple[float, float]]:
+    """Of the exponent of the mean error, of its growth, and of its growth at the top."""
+
+    def exponents(*by_size: NDArray, axis: int) -> NDArray:
+        means = np.array([runs.mean(axis) for runs in by_size])
+        scaled = (means.T / claimed_rate(n)).T
+        return np.array([_exponent(n, means), _exponent(n, scaled), _exponent(n[-2:], scaled[-2:])])
+
+    sizes = {"n_resamples": RESAMPLES, "batch": RESAMPLES_AT_ONCE}
+    low, high = bootstrap(
+        errors, exponents, method="percentile", rng=rng, **sizes
+    ).confidence_interval
+    return list(zip(low.tolist(), high.tolist(), strict=True))
 
 
 def _exponent(n: NDArray, values: NDArray) -> NDArray:
     return np.polyfit(np.log(n), np.log(values), 1)[0]
-
-
-def _interval(resampled: NDArray) -> tuple[float, float]:
-    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
-    return low, high
 
 
 def _describe(growth: tuple[float, float], where: str) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from calibration.experiments.couple.dyadic import CELL, _split_cdf, bridged, brownian_motion
+from calibration.couplings.brownian_embedding import CELL, _split_cdf, bridged, brownian_motion
 
 
 def test_split_is_binomial():

@@ -1,6 +1,4 @@
-"""What a coupling extracts from one run of a true chain: the noise that drives its surrogate."""
-
-from typing import NamedTuple
+"""Discrete draws as exactly standard normal variates."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,20 +6,11 @@ from scipy.special import ndtri
 
 from calibration.random_graphs.laws import ActivationLaw
 
-SMALLEST_TAIL = 1e-15
-
-
-class Noise(NamedTuple):
-    """One run's order parameter, and independent standard variates that follow its moves."""
-
-    order_parameter: NDArray  # at the times 0 … k, where k is the horizon or the exit
-    normals: NDArray  # the start, then each step; fresh ones may continue them
-    uniforms: NDArray = np.empty(0)  # by step: a lazy surrogate moves if this is below its chance
-    coupled: bool = True  # False if some normal had to be drawn apart from the chain
+SMALLEST_TAIL = 1e-15  # a distribution function this near 0 or 1 is rounding error
 
 
 def normal_scores(cdf_around: NDArray, rng: np.random.Generator) -> NDArray:
-    """Turn P(X < x) and P(X ≤ x), on the first axis, into exactly standard normal variates.
+    """The scores of draws x, from P(X < x) and P(X ≤ x) on the first axis.
 
     This is the randomized probability integral transform.
     """

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import pdtr
 
-from calibration.experiments.couple.noise import normal_scores
+from calibration.couplings.normal_scores import normal_scores
 from calibration.random_graphs.compilation import jit
 
-CELL = 8.0  # the splitting stops at intervals of this length
+CELL = 8.0  # the splitting stops at intervals of this length, which costs a few arrivals of error
 
 
 def brownian_motion(
