@@ -25,6 +25,11 @@ class Line(NamedTuple):
     def root(self) -> float:
         return -self.height / self.slope
 
+    @property
+    def probability_error(self) -> float:
+        """The standard error of the probability at the root."""
+        return density_at(self.target) * self.error_at(self.root)
+
     def error_at(self, x: float) -> float:
         """The standard error of the line's value."""
         return float(np.sqrt([1, x] @ self.covariance @ [1, x]))
@@ -61,6 +66,11 @@ def surrogate_line(process: Process, target: float) -> tuple[float, float]:
     probabilities = ndtr(ndtri(target) + np.array([-0.1, 0.0, 0.1]))
     low, offset, high = limit_offset(process, logit(probabilities))
     return float(offset), float(high - low) / 0.2
+
+
+def density_at(probability: float) -> float:
+    """The change of a probability for each unit of its probit."""
+    return float(np.exp(log_density(ndtri(probability))))
 
 
 def log_density(z: NDArray) -> NDArray:

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from rich.progress import Progress
 from scipy.special import expit, logit, ndtr, ndtri
 from scipy.stats import binomtest
@@ -9,7 +10,8 @@ from scipy.stats import binomtest
 import calibration
 import surrogate
 from calibration import calibrate, progress
-from calibration.experiments.calibrate.calibrate import find_root
+from calibration.experiments.calibrate.scores import Outcomes
+from calibration.experiments.calibrate.search import find_root
 from calibration.reduction.settling import settle
 from calibration.setting import Setting
 
@@ -22,9 +24,10 @@ CURVES = {  # none but the first is the surrogate's, which is Φ(Φ⁻¹(p) + x)
 
 
 def coin(curve, target, rng, sizes):
-    def run(x):
-        sizes.append(len(x))
-        return np.where(rng.random(len(x)) < curve(x, target), 1, -1)
+    def run(x, runs):
+        sizes.append(runs)
+        sides = np.where(rng.random(runs) < curve(x, target), 1, -1)
+        return Outcomes(np.full(runs, x), sides, np.empty((runs, 0)))
 
     return run
 
@@ -35,7 +38,7 @@ def test_intervals_cover_and_runs_are_near_the_binomial_limit(name, target, tole
     rng, scores, costs, covered = np.random.default_rng(1), [], [], 0
     for _ in range(200):
         sizes = []
-        line, _ = find_root(coin(CURVES[name], target, rng, sizes), target, tolerance / 1.96)
+        line = find_root(coin(CURVES[name], target, rng, sizes), target, tolerance / 1.96).line
         error = (
             math.exp(-(ndtri(target) ** 2) / 2) / math.sqrt(2 * math.pi) * line.error_at(line.root)
         )
@@ -53,7 +56,7 @@ def test_intervals_cover_and_runs_are_near_the_binomial_limit(name, target, tole
 @pytest.mark.parametrize("shift", [-6, 6])
 def test_a_first_guess_that_is_far_off_is_recovered_from(shift):
     run = coin(lambda x, p: ndtr(ndtri(p) + x - shift), 0.6, np.random.default_rng(1), [])
-    line, _ = find_root(run, 0.6, 0.01)
+    line = find_root(run, 0.6, 0.01).line
     assert line.root == pytest.approx(shift, abs=4 * line.error_at(line.root))
 
 
@@ -75,12 +78,33 @@ def fresh_score(dynamics, found, start, runs, **place):
 )
 def test_fresh_runs_split_as_equilibrium_does(dynamics, offset, options):
     place = {"q": 5, "n": 2000, "beta_offset": offset, **options}
-    found = calibrate(dynamics, **place, tolerance=0.025, rng=1, workers=1)
-    assert found.expected_ordered == pytest.approx(1 - calibration.weights(dynamics, **place).xi_n)
+    found = calibrate(dynamics, **place, tolerance=0.002, rng=1, workers=1)
+    p = found.expected_ordered
+    assert p == pytest.approx(1 - calibration.weights(dynamics, **place).xi_n, abs=1e-5)
+    assert 1.96 * found.standard_error <= 0.002
+    assert found.runs < p * (1 - p) / found.standard_error**2 / 100
     assert found.start_interval[0] < found.start < found.start_interval[1]
     assert abs(fresh_score(dynamics, found, found.start, 1000, **place)) < 3
-    wrong = found.start - 10 * found.offset_error / math.sqrt(2000)
+    wrong = found.start - 0.8 / math.sqrt(2000)
     assert fresh_score(dynamics, found, wrong, 1000, **place) < -3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("dynamics", "q", "n"), [("cm", 10, 150), ("glauber", 5, 700)])
+def test_intervals_from_control_variates_cover(dynamics, q, n):
+    truth = calibrate(dynamics, q=q, n=n, tolerance=1e-4, rng=1000, workers=1)
+    found = [calibrate(dynamics, q=q, n=n, rng=seed, workers=1) for seed in range(150)]
+    misses = np.abs([(each.offset - truth.offset) / each.offset_error for each in found])
+    assert binomtest(int(np.sum(misses < 1.96)), 150, 0.95, "less").pvalue > 1e-3
+    assert binomtest(int(np.sum(misses < 1.96 / 2)), 150, 0.95, "less").pvalue < 1e-3
+
+
+@pytest.mark.slow
+def test_the_first_order_term_is_measured_on_the_true_chain():
+    found = calibrate("sw", q=5, n=[1300, 10_400], tolerance=2e-4, rng=1, workers=1)
+    roots = np.sqrt(found.n)
+    scaled = (found.offset - calibration.critical_offset("sw", q=5)) * roots
+    assert np.polyfit(1 / roots, scaled, 1)[1] == pytest.approx(17.62184, rel=0.02)
 
 
 @pytest.mark.slow
@@ -136,11 +160,35 @@ def test_a_users_own_dynamics_is_calibrated():
     found = calibrate(Magnets(), q=2, n=10_001, tolerance=0.02, rng=1, workers=1)
     assert found.offset == pytest.approx(-0.01 * math.sqrt(10_001), abs=3 * found.offset_error)
     assert found.offset_error < 0.03
+    assert found.method == "plain counts"
     assert calibration.weights(Magnets(), q=2, n=11).xi_n == 0.5
 
 
+def test_a_subclass_has_its_parents_variates_only_with_its_parents_chain():
+    class Same(calibration.SwendsenWang):
+        pass
+
+    class Hotter(calibration.SwendsenWang):
+        def chain(self, q, n, beta):
+            return super().chain(q, n, 0.999 * beta)
+
+    place = {"q": 5, "n": 700, "tolerance": 0.1, "rng": 1, "workers": 1}
+    assert calibrate(Same(), **place).offset == calibrate("sw", **place).offset
+    assert calibrate(Same(), **place).method == "control variates"
+    assert calibrate(Hotter(), **place).method == "plain counts"
+
+
+def test_several_sizes_are_drawn_against_the_predicted_line():
+    found = calibrate("sw", q=5, n=[1000, 4000], rng=1, workers=1)
+    assert found[1].offset == calibrate("sw", q=5, n=4000, rng=1, workers=1).offset
+    lines = {line.get_label(): line for line in found.plot(Figure().subplots()).lines}
+    (x, y), *_ = (line.get_data() for label, line in lines.items() if "c_1" in label)
+    np.testing.assert_allclose(np.polyfit(x, y, 1), [17.62184, 2.3079], atol=1e-4)
+    assert found[0].plot(Figure().subplots()).get_xlabel() == "offset"
+
+
 def test_the_result_does_not_depend_on_the_workers():
-    one, two = (calibrate("sw", q=5, n=500, tolerance=0.1, rng=3, workers=w) for w in (1, 2))
+    one, two = (calibrate("sw", q=5, n=700, tolerance=0.1, rng=3, workers=w) for w in (1, 2))
     assert one.to_dict() == two.to_dict()
 
 
@@ -151,13 +199,14 @@ def test_the_time_left_is_that_of_all_the_batches(monkeypatch):
     monkeypatch.setattr(
         Progress, "add_task", lambda *a, **k: totals.append(k["total"]) or add_task(*a, **k)
     )
-    found = calibrate("sw", q=5, n=5000, tolerance=0.03, rng=1)
+    found = calibrate("sw", q=5, n=200, tolerance=0.03, rng=1)
     assert len(totals) > 1
     assert min(totals) > 0.8 * found.runs
 
 
 def test_a_low_barrier_is_reported():
-    assert not calibrate("sw", q=3, n=500, tolerance=0.1, rng=1).metastable
+    found = calibrate("sw", q=3, n=500, tolerance=0.1, rng=1)
+    assert (found.metastable, found.method, found.predicted_offset) == (False, "plain counts", None)
 
 
 @pytest.mark.parametrize(

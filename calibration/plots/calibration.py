@@ -1,4 +1,4 @@
-"""Equilibrium laws, calibrated splits, fitted parameters and predicted distances."""
+"""The search for a calibrated start."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from calibration.plots.axes import THEORY, labelled_axes
 
 
-def plot_split(
+def plot_search(
     trials: NDArray,
     curve: NDArray,
     target: float,
@@ -15,10 +15,10 @@ def plot_split(
     ax: Axes | None = None,
 ) -> Axes:
     ax = labelled_axes(ax, "offset", "probability of ending ordered")
-    offsets, ordered, decided = trials[trials[:, 2] > 0].T
-    smoothed = (ordered + 2) / (decided + 4)
-    errors = 1.96 * np.sqrt(smoothed * (1 - smoothed) / decided)
-    shares = ordered / decided
+    offsets, ordered, total = trials.T
+    smoothed = (ordered + 2) / (total + 4)
+    errors = 1.96 * np.sqrt(smoothed * (1 - smoothed) / total)
+    shares = ordered / total
     points = ax.errorbar(
         offsets, shares, np.minimum(errors, [shares, 1 - shares]), fmt=".", label="true chain, 95%"
     )
