@@ -16,7 +16,7 @@ def rows() -> Iterator[Row]:
     yield Row("CM's offset for q = 3, n = 2e4", ours, "plain runs to ±0.01", plain_runs(), 100)
     for name, start in (("cm", 1.1508), ("glauber", 0.5)):
         advise = partial(calibration.advise, name, n=1e8, start=start)
-        yield Row(f"advise, {name}, q = 3, n = 1e8", best_time(lambda f=advise: f(q=next(fresh)), 3))
+        yield Row(f"advise, {name}, n = 1e8", best_time(lambda f=advise: f(q=next(fresh)), 3))
 
 
 def plain_runs() -> float:

@@ -65,14 +65,15 @@ class ChayesMachta(PottsDynamics):
         """The number of edges outside the giant, of which a step redraws a share 1/q."""
         rest = 1 - phase.share
         degree = beta * rest / q
-        first = (1 - origin.share) * (origin.start or (origin.beta or 0) / q)
+        share = origin.law.median
+        first = (1 - share) * (origin.start or (origin.beta or 0) / q)
 
         def deviations(other: float) -> float:
             """Of a graph with another mean degree. Its edges are Poisson in number."""
             return abs(other - degree) * math.sqrt(n * rest / (2 * max(other, degree) + 1 / n))
 
         # A giant that dissolves leaves its active set critical, with mean degree 1.
-        dissolves = phase.share == 0 < origin.share
+        dissolves = phase.share == 0 and share > n ** (-1 / 3)
         return Memory(
             at_start=math.hypot(deviations(first), 1),  # the short cycles differ in any case
             on_arrival=dissolves * deviations(1.0) / max(beta, 1),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 import surrogate
-from calibration.dynamics.origin import Origin
+from calibration.dynamics.origin import SMALL_N, START_DRAWS, Origin, ShareLaw
 from calibration.dynamics.profile import Point, Profile
 from calibration.dynamics.protocol import Phases
 from calibration.equilibrium.limit import laplace_log_weight, limit_log_odds, phase_variance
@@ -100,13 +100,22 @@ class PottsDynamics(ABC):
             (lowest, 1.0), drift, partial(energy, q=q, beta=beta), points, self._move_probability(q)
         )
 
-    def start_moments(self, q: float, n: int, start: float) -> tuple[float, float]:
-        """The mean share of the order parameter under a product start, and n times its variance."""
+    def start_law(self, q: float, n: int, start: float) -> ShareLaw:
+        from calibration.equilibrium.potts import PottsEquilibrium
+
         if self.start_from == "spins":
             m = real_number("start (m₀)", start, math.floor(1000 / q) / 1000, 1)  # 0.333 is 1/3
-            return max(m, 1 / q), m * (1 - m)
-        alpha, _, variance = surrogate.giant(real_number("start (λ₀)", start, 0, n))
-        return float(alpha), min(float(variance), n ** (1 / 3))  # as wide as the critical window
+            if n > SMALL_N:
+                return ShareLaw.gaussian(max(m, 1 / q), m * (1 - m), n)
+            chances = [m] + [(1 - m) / (round(q) - 1)] * (round(q) - 1)
+            counts = np.random.default_rng(0).multinomial(n, chances, START_DRAWS)
+            return ShareLaw.of_draws(counts.max(axis=1), n)
+        degree = real_number("start (λ₀)", start, 0, n)
+        graph = PottsEquilibrium("random-cluster", 1.0, n, degree, "linear")  # this is G(n, λ₀/n)
+        if n <= SMALL_N and 0 < degree < n:
+            return ShareLaw.of(graph.law.values, graph.law.probability, n)
+        alpha, _, variance = surrogate.giant(degree)
+        return ShareLaw.gaussian(float(alpha), float(variance), n)
 
     def theorem_case(self, q: float, beta: float, coexisting: bool, origin: Origin) -> str:
         """Where [BGZ] treats this start. Within O(1/n) of β_c the phases are `coexisting`."""

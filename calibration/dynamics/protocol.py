@@ -64,7 +64,7 @@ CAPABILITIES = {
     "equilibrium": ("(q, n, beta)", "its equilibrium law and samples of it"),
     "operator": ("(q, n, beta)", "its exact transition matrix"),
     "passage_scales": ("(q, beta)", "the scales of its disordered point"),
-    "start_moments": ("(q, n, start)", "the mean and variance of a product start"),
+    "start_law": ("(q, n, start)", "the law of the order parameter under a product start"),
     "memory": ("(q, n, beta, origin, phase)", "what it remembers beside the order parameter"),
     "theorem_case": ("(q, beta, coexisting, origin)", "the theorem that covers a start"),
     "coupling": (

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import exprel
 
+from calibration.dynamics import offers
 from calibration.dynamics.expansion import LOW_BARRIER
+from calibration.dynamics.origin import SMALL_N
 from calibration.dynamics.profile import Profile
 from calibration.setting import Setting
 from surrogate.birth_death import BirthDeath
@@ -18,6 +20,7 @@ from surrogate.birth_death import BirthDeath
 CELLS_PER_DEVIATION = 3  # at a fixed point
 CELLS_PER_FOLDING = 12  # further out: as many for each factor e in the distance from that point
 EVEN_CELLS = 100  # and these over the whole range
+BLURRED_BARRIER = 25.0  # at β_c; above it, a phase is over seven deviations from the saddle
 ROUNDING = 1e-11  # a smaller relative change of Ψ has too few digits for a slope
 
 
@@ -29,12 +32,26 @@ def reduced_diffusion(setting: Setting) -> BirthDeath:
     velocity = _velocity(profile, inner, n)
     mobility = _mobility(profile, inner, velocity)
     diffusion = BirthDeath(edges, mobility / n, n * gaps * velocity / mobility)
-    return _with_true_weights(diffusion, setting) if profile.has_saddle else diffusion
+    if profile.has_saddle:
+        diffusion = _with_true_barriers(diffusion, setting)
+    exact_rise = _exact_rise(diffusion, setting)
+    exact = np.isfinite(exact_rise)
+    diffusion = diffusion._replace(rise=np.where(exact, exact_rise, diffusion.rise))
+    return _with_true_weights(diffusion, setting, exact) if profile.has_saddle else diffusion
 
 
 def metastability(setting: Setting) -> float:
     """From 0 without a barrier to 1 from LOW_BARRIER on: how far results for two phases hold."""
     return min(min(setting.barriers) / LOW_BARRIER, 1.0)
+
+
+def is_blurred(setting: Setting) -> bool:
+    """Whether noise gives the phases shapes that Ψ does not tell, and the exact law is at hand."""
+    dynamics, q, n = setting.dynamics, setting.q, setting.n
+    if not (offers(dynamics, "equilibrium") and setting.equilibrium.exact):
+        return False
+    barrier = n * max(dynamics.phases(q, float(dynamics.critical_beta(q))).barriers)
+    return n <= SMALL_N or barrier <= BLURRED_BARRIER
 
 
 def _edges(profile: Profile, n: int) -> NDArray:
@@ -92,25 +109,49 @@ def _mobility(profile: Profile, shares: NDArray, velocity: NDArray) -> NDArray:
     return np.exp(np.interp(shares, places, np.log(values)))
 
 
-def _with_true_weights(diffusion: BirthDeath, setting: Setting) -> BirthDeath:
-    """Make the barriers exact, and then the weights of the phases too.
+def _with_true_barriers(diffusion: BirthDeath, setting: Setting) -> BirthDeath:
+    """n magnifies the small error of the cells, so each side of the saddle is scaled to fit."""
+    rise = diffusion.rise.copy()
+    for side, barrier in zip(_sides(diffusion, setting), setting.barriers, strict=True):
+        if height := abs(rise[side].sum()):
+            rise[side] *= (barrier / height) ** metastability(setting)
+    return diffusion._replace(rise=rise)
+
+
+def _exact_rise(diffusion: BirthDeath, setting: Setting) -> NDArray:
+    """That of the exact law if the phases are blurred; NaN if not, and where it is left out."""
+    if not is_blurred(setting):
+        return np.full(len(diffusion.rise), np.nan)
+    law = setting.equilibrium.law
+    values, logs = law.values / setting.n, law.log_probability
+    if len(values) > 1:
+        gaps = np.flatnonzero(np.diff(values) > 1.5 * np.median(np.diff(values)))
+        middles = (values[gaps] + values[gaps + 1]) / 2
+        values, logs = np.insert(values, gaps + 1, middles), np.insert(logs, gaps + 1, np.nan)
+    return np.diff(np.interp(diffusion.middles, values, logs, np.nan, np.nan))
+
+
+def _with_true_weights(diffusion: BirthDeath, setting: Setting, exact: NDArray) -> BirthDeath:
+    """Give the phases the odds of ξₙ, by a slope on cells between them that are not `exact`.
 
     One dimension lacks the prefactors of Laplace's method, and the copies of the saddle and of the
-    ordered phase. They are made up on the way from the disordered phase to the saddle.
+    ordered phase. Without the exact law, the slope goes where these begin: below the saddle.
     """
-    phases, inner, rise = setting.phases, diffusion.edges[1:-1], diffusion.rise.copy()
-    trust = metastability(setting)
-    climb = (inner > phases.disordered) & (inner < phases.saddle)
-    descent = (inner > phases.saddle) & (inner < phases.ordered)
-    if not (rise[climb].sum() < 0 < rise[descent].sum()):  # a phase is narrower than a cell
+    below, above = _sides(diffusion, setting)
+    free = (below | above) & ~exact if exact.any() else below
+    ordered = diffusion.middles > setting.phases.saddle
+    if not free.any() or ordered.all():
         return diffusion
-    for side, barrier in zip((climb, descent), setting.barriers, strict=True):
-        rise[side] *= (barrier / abs(rise[side].sum())) ** trust
-    log_weights = diffusion._replace(rise=rise).log_weights
-    ordered = diffusion.middles > phases.saddle
-    log_odds = np.logaddexp.reduce(log_weights[ordered]) - np.logaddexp.reduce(
-        log_weights[~ordered]
-    )
-    gaps = np.diff(diffusion.middles)[climb]
-    rise[climb] += trust * (setting.ordered_log_odds - log_odds) * gaps / gaps.sum()
-    return diffusion._replace(rise=rise)
+    log_weights, log_sum = diffusion.log_weights, np.logaddexp.reduce
+    log_odds = log_sum(log_weights[ordered]) - log_sum(log_weights[~ordered])
+    trust = 1.0 if exact.any() else metastability(setting)
+    gaps = np.diff(diffusion.middles) * free
+    slope = trust * (setting.ordered_log_odds - log_odds) / gaps.sum()
+    return diffusion._replace(rise=diffusion.rise + slope * gaps)
+
+
+def _sides(diffusion: BirthDeath, setting: Setting) -> tuple[NDArray, NDArray]:
+    """Which inner edges lie between the saddle and the disordered phase, and the ordered one."""
+    phases, inner = setting.phases, diffusion.edges[1:-1]
+    between = (inner > phases.disordered) & (inner < phases.ordered)
+    return between & (inner < phases.saddle), between & (inner > phases.saddle)

@@ -1,19 +1,20 @@
 """The predicted distance from equilibrium over time, in total variation.
 
 The law of the reduced diffusion is followed until it has settled in the phases. Any excess in one
-of them then decays at the escape rates. What a chain remembers beside its order parameter comes last.
+of them then decays at the escape rates. Last comes the wait for the chain to forget whatever else
+it remembers.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import erf, expit, ndtr, softmax
+from scipy.special import erf, expit, softmax
 
 from calibration.dynamics import ask, offers
-from calibration.dynamics.origin import Origin
+from calibration.dynamics.origin import Origin, ShareLaw
 from calibration.reduction.diffusion import metastability, reduced_diffusion
 from calibration.reduction.escape import log_relaxation_time
 from calibration.reduction.split import Split
@@ -22,7 +23,7 @@ from surrogate.birth_death import BirthDeath
 
 LONGEST = 1e15  # steps or sweeps: at a nanosecond each they would take twelve days
 FIRST_STEP = 1e-3  # of a move or a sweep, in which a law moves by less than its width
-TILTS = np.sinh(np.linspace(-4, 4, 201))  # stronger ones would reshape a start, and not just its tail
+TILTS = np.sinh(np.linspace(-4, 4, 201))  # stronger ones would reshape the bulk of a start
 
 
 class Forecast(NamedTuple):
@@ -32,8 +33,8 @@ class Forecast(NamedTuple):
     unsettled: NDArray  # the distance from the equilibria of the phases, whatever their weights
 
 
-def forecast(setting: Setting, origins: Mapping[Origin, float], precision: float) -> Forecast:
-    """From a mixture of origins with these weights. Distances under `precision` are not resolved."""
+def forecast(setting: Setting, origins: Sequence[Origin], precision: float) -> Forecast:
+    """From a mixture of origins. Distances under `precision` are not resolved."""
     diffusion = reduced_diffusion(setting)
     law, ordered = _first_law(diffusion, setting, origins)
     times, curves = _evolve(diffusion, law, setting, precision)
@@ -45,18 +46,17 @@ def forecast(setting: Setting, origins: Mapping[Origin, float], precision: float
 
 
 def _first_law(
-    diffusion: BirthDeath, setting: Setting, origins: Mapping[Origin, float]
+    diffusion: BirthDeath, setting: Setting, origins: Sequence[Origin]
 ) -> tuple[NDArray, float]:
     """The law on the cells at time 0, and its chance of falling into the ordered phase."""
-    law = sum(
-        weight * _on_cells(diffusion, origin, setting.n) for origin, weight in origins.items()
-    )
+    law = sum(origin.weight * _on_cells(diffusion.edges, origin.law) for origin in origins)
     if not setting.has_saddle:
         return law, float(expit(setting.ordered_log_odds))
-    phases = setting.phases
-    wells = np.searchsorted(diffusion.edges[1:-1], [phases.disordered, phases.ordered])
-    rising = diffusion.chance_of_rising(*wells) if wells[0] < wells[1] else 0 * law + 0.5
-    origin, own = next(iter(origins)), float(law @ rising)
+    # A run has fallen into a phase once it reaches the highest density on that side of the saddle.
+    cut = max(np.searchsorted(diffusion.middles, setting.phases.saddle), 1)
+    below, above = np.split(np.append(0, np.cumsum(diffusion.rise)), [cut])
+    rising = diffusion.chance_of_rising(below.argmax(), cut + above.argmax())
+    origin, own = origins[0], float(law @ rising)
     if origin.start is None:
         return law, own
 
@@ -69,14 +69,10 @@ def _first_law(
     return law / law.sum(), ordered
 
 
-def _on_cells(diffusion: BirthDeath, origin: Origin, n: int) -> NDArray:
-    """A Gaussian, mirrored at the bounds. It is no narrower than a cell, so that it can move."""
-    edges = diffusion.edges
-    cell = np.interp(origin.share, diffusion.middles, np.diff(edges))
-    deviation = math.hypot(math.sqrt(origin.variance / n), cell / 2)
-    images = np.array([origin.share, 2 * edges[0] - origin.share, 2 * edges[-1] - origin.share])
-    masses = np.diff(ndtr((edges - images[:, None]) / deviation)).sum(axis=0)
-    return masses / masses.sum()
+def _on_cells(edges: NDArray, law: ShareLaw) -> NDArray:
+    """What lies beyond a bound is mirrored back."""
+    images = edges, 2 * edges[0] - edges, 2 * edges[-1] - edges
+    return sum(abs(np.diff(np.interp(image, *law))) for image in images)
 
 
 def _evolve(
@@ -125,7 +121,7 @@ def _with_memory(
     times: NDArray,
     curves: NDArray,
     setting: Setting,
-    origins: Mapping[Origin, float],
+    origins: Sequence[Origin],
     ordered: float,
 ) -> NDArray:
     """Wait until what was there at the start, and what was left on arrival, are forgotten too."""
@@ -135,9 +131,9 @@ def _with_memory(
     since = times[:, None] - times[when]
     from_start, from_arrival = 0 * times, 0 * times
     for phase in setting.profile.stable:
-        for origin, weight in origins.items():
+        for origin in origins:
             memory = ask_memory(setting.q, setting.n, setting.beta, origin, phase)
-            weight *= ordered if phase.name == "ordered" else 1 - ordered
+            weight = origin.weight * (ordered if phase.name == "ordered" else 1 - ordered)
             from_start += weight * _distance(memory.at_start, memory.rate, times)
             left = _distance(memory.on_arrival, memory.rate, np.maximum(since, 0)) * (since >= 0)
             from_arrival += weight * left @ arrivals[when]

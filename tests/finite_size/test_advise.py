@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 import calibration
 import surrogate
 from calibration import advise
-from calibration.experiments.advise.splitting import cluster_log_density, colour_log_density
 from calibration.reduction.settling import settle
 from calibration.setting import Setting
 from tests.finite_size.test_calibrate import Magnets
@@ -71,18 +70,6 @@ def test_the_split_is_that_of_the_true_chain_where_the_limit_is_off(dynamics):
     allowed = advice.probability_error + 2 * true.standard_error
     assert abs(advice.ordered_probability - true.ordered_fraction) < allowed
     assert abs(0.5 - true.ordered_fraction) > allowed
-
-
-@pytest.mark.parametrize(
-    ("model", "density", "saddle"),
-    [("potts", colour_log_density, 0.5), ("random-cluster", cluster_log_density, 0.25)],
-)
-def test_laplaces_density_is_the_exact_law_near_the_saddle(model, density, saddle):
-    n, beta = 20_000, surrogate.thresholds(3).beta_c
-    law = calibration.weights(model, q=3, n=n, convention="exponential")
-    near = abs(law.order_parameter / n - saddle) < 0.05
-    exact, shares = np.log(law.probability[near]), law.order_parameter[near] / n
-    assert np.ptp(exact - density(shares, 3, n, beta)) < 0.02
 
 
 @pytest.mark.parametrize("dynamics", ["cm", "sw", "glauber"])

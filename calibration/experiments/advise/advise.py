@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from calibration.dynamics import Dynamics, ask, offers
-from calibration.dynamics.origin import Origin
+from calibration.dynamics.origin import START_DRAWS, Origin, ShareLaw
 from calibration.experiments.advise.reasons import TRAP, Verdict, tilt, verdict
+from calibration.reduction.diffusion import is_blurred
 from calibration.reduction.distance import Forecast, forecast
 from calibration.reduction.escape import log_relaxation_time
 from calibration.reduction.split import COEXISTENCE, Split
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 # The time that the true chain needs, over the estimate: the 2.5% and 97.5% quantiles at random
 # settings, as `python -m benchmarks.validation.finite_size survey` measures them.
 MEASURED_RANGE = (0.7, 1.35)
-START_DRAWS = 400  # give a start's mean to a twentieth of its deviation
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def advise(
     _require_two_phases(setting, epsilon)
     if start is not None:
         start = real_number("start", start)
-        origins = {_product_start(setting, start): 1.0}
+        origins = [_product_start(setting, start)]
     else:
         try:
             source = Setting.of(dynamics, beta=start_beta, **options)
@@ -146,23 +146,24 @@ def _require_two_phases(setting: Setting, epsilon: float) -> None:
 
 
 def _product_start(setting: Setting, start: float) -> Origin:
-    n = setting.n
-    if offers(setting.dynamics, "start_moments"):
-        return Origin(*ask(setting.dynamics, "start_moments")(setting.q, n, start), start=start)
+    if offers(setting.dynamics, "start_law"):
+        return Origin(ask(setting.dynamics, "start_law")(setting.q, setting.n, start), start=start)
     chain, rng = setting.chain, np.random.default_rng(0)  # the advice must not vary
     draws = [chain.order_parameter(chain.start(start, rng)) for _ in range(START_DRAWS)]
-    return Origin(float(np.mean(draws)) / n, float(np.var(draws)) / n, start=start)
+    return Origin(ShareLaw.of_draws(np.array(draws), setting.n), start=start)
 
 
-def _phases_of(source: Setting) -> dict[Origin, float]:
+def _phases_of(source: Setting) -> list[Origin]:
     """Each phase of an equilibrium, with its weight."""
-    widest = source.n ** (1 / 3)  # where a phase is about to vanish
-    origins = {}
-    for phase in source.profile.stable:
-        weight = float(expit(source.ordered_log_odds * (1 if phase.name == "ordered" else -1)))
-        if weight > 0:
-            origins[Origin(phase.share, min(phase.variance, widest), beta=source.beta)] = weight
-    return origins
+    n, phases = source.n, source.profile.stable
+    laws = [ShareLaw.gaussian(phase.share, phase.variance, n) for phase in phases]
+    if is_blurred(source):
+        exact = source.equilibrium.phase_laws()
+        if all(len(law.values) for law in exact):  # a phase can be narrower than a vertex
+            laws = [ShareLaw.of(law.values, softmax(law.log_probability), n) for law in exact]
+    signs = [1 if phase.name == "ordered" else -1 for phase in phases]
+    weights = expit(source.ordered_log_odds * np.array(signs)).tolist()
+    return [Origin(*pair, beta=source.beta) for pair in zip(laws, weights, strict=True)]
 
 
 def _first_time(times: NDArray, curve: NDArray, level: float) -> float | None:
@@ -174,7 +175,7 @@ def _measured_range(estimate: float | None, whole: bool) -> tuple[float, float] 
     if estimate is None:
         return None
     low, high = (factor * estimate for factor in MEASURED_RANGE)
-    return (math.ceil(low), math.ceil(high)) if whole else (low, high)
+    return (math.ceil(low), max(round(high), math.ceil(estimate))) if whole else (low, high)
 
 
 def _recommended_start(setting: Setting) -> float:

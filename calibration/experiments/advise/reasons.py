@@ -1,7 +1,7 @@
 """Whether a start is fast at this n, what the theorems say of it as n → ∞, and why, in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from scipy.special import expit
@@ -23,12 +23,12 @@ class Verdict(NamedTuple):
 
 
 def verdict(
-    setting: Setting, origins: Mapping[Origin, float], ordered: float, error: float, epsilon: float
+    setting: Setting, origins: Sequence[Origin], ordered: float, error: float, epsilon: float
 ) -> Verdict:
-    """`ordered` is the predicted chance of falling into the ordered phase, and `error` its error."""
-    origin = max(origins, key=origins.__getitem__)
+    """`ordered` is the predicted chance of ending ordered, and `error` is its error."""
+    origin = origins[0]
     case = _citation(setting, origin)
-    neck = _bottleneck(setting, [each.share for each in origins if origins[each] > epsilon])
+    neck = _bottleneck(setting, [each.law.median for each in origins if each.weight > epsilon])
     if not setting.has_saddle:
         if neck:
             return Verdict("polynomial", "polynomial", neck)
