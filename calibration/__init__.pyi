@@ -17,11 +17,17 @@ from .experiments.calibrate.calibrate import calibrate as calibrate
 from .experiments.constants import Constants as Constants
 from .experiments.constants import ModelConstants as ModelConstants
 from .experiments.constants import constants as constants
+from .experiments.couple.balance import MinorityBalance as MinorityBalance
 from .experiments.couple.balance import check_minority_balance as check_minority_balance
 from .experiments.couple.couple import couple as couple
+from .experiments.couple.good_set import GoodSet as GoodSet
 from .experiments.couple.good_set import check_good_set as check_good_set
+from .experiments.couple.local_limits import LocalLimits as LocalLimits
 from .experiments.couple.local_limits import check_local_limits as check_local_limits
+from .experiments.couple.marginals import Marginals as Marginals
 from .experiments.couple.marginals import compare_marginals as compare_marginals
+from .experiments.couple.paths import CoupledPaths as CoupledPaths
+from .experiments.couple.summary import Coupling as Coupling
 from .experiments.fit.fit import Fit as Fit
 from .experiments.fit.fit import fit as fit
 from .experiments.landscape import Landscape as Landscape

@@ -40,6 +40,12 @@ def reduced_diffusion(setting: Setting) -> BirthDeath:
     return _with_true_weights(diffusion, setting, exact) if profile.has_saddle else diffusion
 
 
+def noise(profile: Profile, shares: NDArray, n: int) -> NDArray:
+    """n times the variance of the share in a sweep or in a move, strictly inside the bounds."""
+    flow = 2 * _mobility(profile, shares, _velocity(profile, shares, n))
+    return flow * exprel(2 * _log_slope(profile, shares, n))  # a move stretches its own noise
+
+
 def metastability(setting: Setting) -> float:
     """From 0 without a barrier to 1 from LOW_BARRIER on: how far results for two phases hold."""
     return min(min(setting.barriers) / LOW_BARRIER, 1.0)
@@ -83,14 +89,17 @@ def _bottlenecks(profile: Profile) -> NDArray:
 
 def _velocity(profile: Profile, shares: NDArray, n: int) -> NDArray:
     """The drift of a flow that follows the chain."""
-    drift = profile.drift(shares)
+    return profile.drift(shares) / exprel(_log_slope(profile, shares, n))
+
+
+def _log_slope(profile: Profile, shares: NDArray, n: int) -> NDArray:
+    """A move with the slope ρ is a flow of rate log ρ, not ρ − 1. Without moves this is 0."""
     if profile.move_probability is None:
-        return drift
-    # A map with the slope ρ is a flow of rate log ρ, not ρ − 1. A flat one arrives within a vertex.
+        return np.zeros_like(shares)
     low, high = profile.bounds
     step = np.minimum(shares - low, high - shares) / 1000
     slope = 1 + (profile.drift(shares + step) - profile.drift(shares - step)) / (2 * step)
-    return drift / exprel(np.log(np.maximum(slope, 1 / n)))
+    return np.log(np.maximum(slope, 1 / n))  # a flat map arrives to within a vertex
 
 
 def _mobility(profile: Profile, shares: NDArray, velocity: NDArray) -> NDArray:
@@ -140,7 +149,7 @@ def _with_true_weights(diffusion: BirthDeath, setting: Setting, exact: NDArray) 
     below, above = _sides(diffusion, setting)
     free = (below | above) & ~exact if exact.any() else below
     ordered = diffusion.middles > setting.phases.saddle
-    if not free.any() or ordered.all():
+    if not free.any() or ordered.all() or math.isinf(setting.ordered_log_odds):
         return diffusion
     log_weights, log_sum = diffusion.log_weights, np.logaddexp.reduce
     log_odds = log_sum(log_weights[ordered]) - log_sum(log_weights[~ordered])

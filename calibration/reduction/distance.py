@@ -28,6 +28,7 @@ TILTS = np.sinh(np.linspace(-4, 4, 201))  # stronger ones would reshape the bulk
 
 class Forecast(NamedTuple):
     ordered: float  # the probability of falling into the ordered phase first
+    error: float  # of that probability
     times: NDArray  # in steps or sweeps
     distance: NDArray
     unsettled: NDArray  # the distance from the equilibria of the phases, whatever their weights
@@ -36,37 +37,37 @@ class Forecast(NamedTuple):
 def forecast(setting: Setting, origins: Sequence[Origin], precision: float) -> Forecast:
     """From a mixture of origins. Distances under `precision` are not resolved."""
     diffusion = reduced_diffusion(setting)
-    law, ordered = _first_law(diffusion, setting, origins)
+    law, ordered, error = _first_law(diffusion, setting, origins)
     times, curves = _evolve(diffusion, law, setting, precision)
     if setting.profile.move_probability is not None:
         times, curves = _in_steps(times, curves, setting.profile.move_probability)
     if offers(setting.dynamics, "memory"):
         curves = _with_memory(times, curves, setting, origins, ordered)
-    return Forecast(ordered, times, *curves)
+    return Forecast(ordered, error, times, *curves)
 
 
 def _first_law(
     diffusion: BirthDeath, setting: Setting, origins: Sequence[Origin]
-) -> tuple[NDArray, float]:
-    """The law on the cells at time 0, and its chance of falling into the ordered phase."""
+) -> tuple[NDArray, float, float]:
+    """The law on the cells at time 0, its chance of ending ordered, and that chance's error."""
     law = sum(origin.weight * _on_cells(diffusion.edges, origin.law) for origin in origins)
     if not setting.has_saddle:
-        return law, float(expit(setting.ordered_log_odds))
+        return law, float(expit(setting.ordered_log_odds)), 0.0
     # A run has fallen into a phase once it reaches the highest density on that side of the saddle.
     cut = max(np.searchsorted(diffusion.middles, setting.phases.saddle), 1)
     below, above = np.split(np.append(0, np.cumsum(diffusion.rise)), [cut])
     rising = diffusion.chance_of_rising(below.argmax(), cut + above.argmax())
     origin, own = origins[0], float(law @ rising)
     if origin.start is None:
-        return law, own
+        return law, own, 0.0
 
     # The diffusion misses the split a little, so the start is reweighted to have the predicted one.
-    predicted = float(Split(setting).ordered_probability(setting.offset_of(origin.start)))
-    ordered = own + metastability(setting) * (predicted - own)
+    predicted = Split(setting).chance(setting.offset_of(origin.start))
+    ordered = own + metastability(setting) * (predicted.value - own)
     tilted = law * np.exp(TILTS[:, None] * (rising - own))
     tilt = np.interp(ordered, tilted @ rising / tilted.sum(axis=1), TILTS)
     law = law * np.exp(tilt * (rising - own))
-    return law / law.sum(), ordered
+    return law / law.sum(), ordered, predicted.error
 
 
 def _on_cells(edges: NDArray, law: ShareLaw) -> NDArray:

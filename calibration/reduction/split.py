@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtr
+from scipy.special import expit
 
 from calibration.dynamics import ask, offers
 from calibration.dynamics.expansion import Expansion
@@ -14,7 +14,7 @@ from calibration.setting import Setting
 from surrogate.backend import Real
 from surrogate.bisection import bisect
 from surrogate.checks import require
-from surrogate.exits.limit import limit_offset, limit_probability
+from surrogate.exits.limit import escape_noise, limit_offset, limit_probability
 from surrogate.misprints import AsPrinted
 
 CERTAIN = 200.0  # log-odds past which a phase counts as impossible; the solvers' tails end there
@@ -58,10 +58,13 @@ class Split:
         """The same as n → ∞."""
         return limit_offset(self.setting.surrogate, np.clip(log_odds, -CERTAIN, CERTAIN))
 
-    @property
+    @cached_property
     def width(self) -> float:
         """The change of offset that moves the split by one standard deviation."""
-        return float(self.limit_offset_for(logit(ndtr(1.0))))
+        process = self.setting.surrogate
+        slope, variance = process.start_law
+        noise = escape_noise(process, variance, size=2)  # exact for a mean
+        return math.sqrt(noise.weights @ noise.deviations**2) / slope
 
     def ordered_probability(self, offset: Real) -> Real:
         return self.limit_probability(self._limit_offset(offset))
@@ -117,11 +120,11 @@ class Split:
         setting = self.setting
         return ask(setting.dynamics, "split_expansion")(setting.q, setting.beta)
 
-    @cached_property
+    @property
     def _range(self) -> tuple[float, float]:
         """The offsets beyond which the limit's split is certain."""
-        low, high = limit_offset(self.setting.surrogate, np.array([-CERTAIN, CERTAIN]))
-        return low, high
+        reach = self.width * math.sqrt(2 * CERTAIN)
+        return -reach, reach
 
     def _shift(self, limit: Real) -> Real:
         """c₁/√n. It is quadratic in c, and is held constant where its slope falls to −1/2."""
@@ -133,7 +136,7 @@ class Split:
     @cached_property
     def _bend(self) -> float:
         """The coefficient of c² in c₁/√n, which from spins is 0 but for rounding."""
-        width = self._expansion.width
+        width = self.width
         middle, side = self._expansion.correction(np.array([0.0, width]))
         return (side - middle) / (width**2 * math.sqrt(self.setting.n)) or 1e-300
 
@@ -142,5 +145,5 @@ class Split:
         if not self.corrected:
             return offset
         # The map has a slope of at least 1/2, which bounds how far the root can be.
-        room = 3 * abs(self._shift(offset)) + self._expansion.width
+        room = 3 * abs(self._shift(offset)) + self.width
         return bisect(lambda c: c + self._shift(c) - offset, (offset - room, offset + room))

@@ -61,7 +61,7 @@ def test_beta_offset_tilts_the_odds():
 def test_a_plain_call_loads_nothing_heavy_and_changes_no_setting():
     program = (
         "import sys, calibration; c = calibration.critical_offset('cm', 3); import jax;"
-        "print(c.dtype, jax.enable_x64.value, {'numba', 'matplotlib'} & set(sys.modules))"
+        "print(c.dtype, jax.config.jax_enable_x64, {'numba', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [
         "float64",

@@ -115,7 +115,7 @@ def test_a_polynomial_burn_in_grows_as_the_cube_root_of_n(dynamics, beta, start)
         ({"epsilon": 0}, "epsilon must be in"),
         ({"n": 5}, "at least 20"),
         ({"q": 2.02, "n": 1e6}, "too low for the theorems"),
-        ({"dynamics": Magnets()}, "cover cm, sw and glauber"),
+        ({"dynamics": Magnets()}, "magnet has no `profile"),
     ],
 )
 def test_refusals_name_the_cause(arguments, message):

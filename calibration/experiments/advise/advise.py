@@ -37,7 +37,7 @@ class Advice(Result):
     mixing: str  # "fast", "polynomial" or "slow", to within epsilon at this n
     mixing_in_the_limit: str  # what the theorems say, for a distance that tends to 0
     reason: str
-    ordered_probability: float  # of the phase that a run first falls into
+    ordered_probability: float = field(metadata={"error": "probability_error"})  # of a first fall
     probability_error: float  # the likely size of that prediction's bias at this n
     expected_ordered: float  # 1 − ξₙ
     distance_plateau: float
@@ -96,15 +96,13 @@ def advise(
         except ValueError as problem:
             raise ValueError(f"start_beta: {problem}") from None
 
-    expected, error = float(expit(setting.ordered_log_odds)), 0.0
-    if start is not None and setting.has_saddle:
-        error = Split(setting).chance(setting.offset_of(start)).error
+    expected = float(expit(setting.ordered_log_odds))
     if start_beta == setting.beta:
-        found = Forecast(expected, np.array([0.0, 1.0]), np.zeros(2), np.zeros(2))
+        found = Forecast(expected, 0.0, np.array([0.0, 1.0]), np.zeros(2), np.zeros(2))
         judged = Verdict("fast", "fast", "The start is the equilibrium itself.")
     else:
         found = forecast(setting, origins, precision=epsilon / 1000)
-        judged = verdict(setting, origins, found.ordered, error, epsilon)
+        judged = verdict(setting, origins, found.ordered, found.error, epsilon)
 
     whole = setting.profile.move_probability is not None
     estimate = _first_time(found.times, found.distance, epsilon)
@@ -115,7 +113,7 @@ def advise(
         setting.parameters | {"start": start, "start_beta": start_beta, "epsilon": epsilon},
         *judged,
         ordered_probability=found.ordered,
-        probability_error=error,
+        probability_error=found.error,
         expected_ordered=expected,
         distance_plateau=abs(found.ordered - expected),
         log_plateau_time=log_relaxation_time(setting) if setting.has_saddle else None,
