@@ -1,7 +1,6 @@
 """`linearize`, and a model that is written outside the packages."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +9,9 @@ from scipy.special import expit, gammaln, logsumexp
 
 import calibration
 import surrogate
-from examples import potts_in_a_field
-from examples.potts_in_a_field import PottsInAField
+from examples import parallel_ising
 from surrogate import linearize
+from tests.mean_field.released_example import PottsInAField
 
 MODEL = PottsInAField(0.2)
 
@@ -57,9 +56,24 @@ def test_linearize_refuses_what_has_no_linear_surrogate(drift, message):
         linearize(drift, 1.0, (-1, 1))
 
 
-def test_example_is_short_and_meets_the_protocol():
-    assert len(Path(potts_in_a_field.__file__).read_text(encoding="utf-8").splitlines()) < 100
-    assert isinstance(MODEL, calibration.Dynamics)
+@pytest.mark.parametrize("model", [MODEL, parallel_ising.model])
+def test_models_written_by_hand_meet_the_protocol(model):
+    assert isinstance(model, calibration.Dynamics)
+
+
+def test_parallel_ising_has_the_weights_of_its_own_transition_matrix():
+    n, field = 60, 0.3 / 60
+    up = np.arange(n + 1)
+    matrix = stats.binom.pmf(up, n, expit(2 * (1.5 * (2 * up / n - 1) + field))[:, None])
+    logs = np.log(matrix[n // 2]) - np.log(matrix[:, n // 2])  # by detailed balance
+    exact = logsumexp(logs[n // 2 + 1 :]) - logsumexp(logs[: n // 2])
+    assert parallel_ising.model.ordered_log_odds(2, field, n) == pytest.approx(exact, abs=0.02)
+
+
+def test_parallel_ising_is_verified_from_its_offset_alone():
+    options = {"n": 10**6, "beta_offset": 0.3, "runs": 600, "rng": 1, "workers": 1}
+    assert calibration.verify(parallel_ising.model, **options).agrees
+    assert calibration.verify(parallel_ising.model, **options, offset=0).agrees is False
 
 
 def colour_zero_log_weights(q, n, beta, field):

@@ -1,0 +1,1 @@
+"""Heat-bath dynamics for a mean-field energy that the user writes."""
