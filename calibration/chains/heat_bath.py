@@ -206,13 +206,3 @@ def look_up(
             break
     put_back(stream, state)
     return done
-
-
-@lean_jit
-def share_at(shares: NDArray, level: float) -> np.uint64:
-    """The index at which the running sum passes `level`."""
-    index = 0
-    for k in range(len(shares) - 1):  # without a branch, which would be mispredicted
-        level -= shares[k]
-        index += level >= 0
-    return np.uint64(index)

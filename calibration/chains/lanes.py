@@ -94,34 +94,36 @@ def update(
 ) -> None:
     """One update in each lane of a tile that is in the window, from two vectors of uniforms.
 
-    A colour is drawn where its part of a running sum holds the level. `up` is exp(J).
-    In a lane that has left the window only the weights change, and nothing reads them.
+    `passed` turns from 0 to 1 at the colour whose running sum passes the level, so its change is 1
+    at the colour drawn and 0 at the others. Outside the window it stays 0. `up` is exp(J).
     """
     order, colours = load(cells, tile + ORDER), tile + COLOURS
-    inside = (low < order) & (order < high)
-    store(cells, tile + CLOCK, load(cells, tile + CLOCK) + where(inside, 1, 0))
+    inside = where((low < order) & (order < high), 1, 0)
+    store(cells, tile + CLOCK, load(cells, tile + CLOCK) + inside)
 
-    level, before, total = u * rule.n, spread(0), spread(0)
+    level, vertices, total, passed = u * rule.n, spread(0), spread(0), spread(0)
     for k in range(q):
         colour = colours + PER_COLOUR * k
         count, weight = load(cells, colour + COUNT), load(cells, colour + WEIGHT)
-        drawn = (before <= level) & (level < before + count)
-        lighter = where(drawn, weight * (1 / up), weight)
-        before, total = before + count, total + (weight if rule.counts_itself else lighter)
-        store(cells, colour + COUNT, where(drawn & inside, count - 1, count))
+        vertices = vertices + count
+        before, passed = passed, where(level < vertices, inside, 0)
+        lighter = weight + (passed - before) * (weight * (1 / up - 1))
+        total = total + (weight if rule.counts_itself else lighter)
+        store(cells, colour + COUNT, count - (passed - before))
         store(cells, colour + WEIGHT, lighter)
         store(cells, colour + WORK, total)
 
-    level, before, order = v * total, spread(0), spread(0)
+    level, order, passed = v * total, spread(0), spread(0)
     for k in range(q):
         colour = colours + PER_COLOUR * k
-        count, weight = load(cells, colour + COUNT), load(cells, colour + WEIGHT)
-        after = load(cells, colour + WORK)
-        drawn = (before <= level) & (level < after)
-        count = where(drawn & inside, count + 1, count)
-        before, order = after, where(order < count, count, order)
+        before, passed = passed, where(level < load(cells, colour + WORK), inside, 0)
+        count, weight = (
+            load(cells, colour + COUNT) + (passed - before),
+            load(cells, colour + WEIGHT),
+        )
+        order = where(order < count, count, order)
         store(cells, colour + COUNT, count)
-        store(cells, colour + WEIGHT, where(drawn, weight * up, weight))
+        store(cells, colour + WEIGHT, weight + (passed - before) * (weight * (up - 1)))
     store(cells, tile + ORDER, order)
 
 
