@@ -6,7 +6,6 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.results import several_sizes
 
 
 @command(options.SETTING)
@@ -14,5 +13,5 @@ def weights(
     model: options.Model = None, dynamics: options.InPlaceOfModel = None, **shared: Any
 ) -> Report:
     """Print the weight xi_n of the disordered phase; --json adds the law of the order parameter."""
-    found = several_sizes(calibration.weights)(options.one_model(model, dynamics), **shared)
+    found = calibration.weights(options.one_model(model, dynamics), **shared)
     return Report.by_size(found, shared, arrays=("order_parameter", "probability"), digits=10)

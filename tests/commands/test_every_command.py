@@ -22,6 +22,7 @@ LINES = [
     "verify -q 3 -n 1000 --runs 2",
     "couple -q 3 -n 1000 --runs 2",
     "weights -q 3 -n 100",
+    "sample -q 3 -n 100 --runs 5",
     "calibrate --dynamics sw -q 5 -n 500 --tolerance 0.1",
     "fit -q 3 --paths paths.npy",
     "fit -q 3 --exits exits.npy",

@@ -18,7 +18,7 @@ NEWTON_STEPS = 8  # for the rough line, which the residuals of stopped moves dep
 class Moves(NamedTuple):
     """The transitions that the fit uses, in order of time."""
 
-    time: NDArray
+    counts: NDArray  # how many there are at each time
     before: NDArray
     after: NDArray
     cut_short: NDArray  # the indices of those that a window stopped inside their interval
@@ -40,17 +40,18 @@ def sums_of(moves: Moves) -> tuple[Sums, float]:
     Such a move counts for the part of its interval that it is expected to have lasted. By optional
     stopping, the sums then have the means that they have for whole moves.
     """
-    before, time = moves.before, moves.time
-    unit = float(np.abs(before).max())
+    before, counts = moves.before, moves.counts
+    unit = float(max(before.max(), -before.min()))
     require(unit > 0, "every move starts at the saddle itself, so none can identify the growth")
     slope, residuals = _rough_line(moves)
-    widening = before @ (residuals.duration * before) / (before @ residuals.leverage)
-    u, firsts = before / unit, np.flatnonzero(np.diff(time, prepend=-1))
+    leverage = before @ residuals.leverage
+    u, times = before / unit, np.flatnonzero(counts)
+    firsts = (np.cumsum(counts) - counts)[times]
 
     def by_power(term: NDArray, highest: int) -> NDArray:
-        table = np.zeros((highest + 1, time[-1] + 1))
+        table = np.zeros((highest + 1, times[-1] + 1))
         for row in table:
-            row[time[firsts]] = np.add.reduceat(term, firsts)
+            row[times] = np.add.reduceat(term, firsts)
             term *= u
         return table
 
@@ -61,7 +62,7 @@ def sums_of(moves: Moves) -> tuple[Sums, float]:
         residuals=by_power(residuals.value, HIGHEST_POWER),
         squares=by_power(residuals.square, 1),
     )
-    return sums, widening
+    return sums, sums.powers[2].sum() * unit**2 / leverage
 
 
 def _rough_line(moves: Moves) -> tuple[float, Residuals]:
@@ -70,7 +71,7 @@ def _rough_line(moves: Moves) -> tuple[float, Residuals]:
 
     def as_if_whole(slope: float) -> Residuals:
         value = after - slope * before
-        return Residuals(np.ones(len(value)), value, value**2, before.copy())
+        return Residuals(np.ones(len(value)), value, value**2, before)
 
     slope = before @ after / (before @ before)
     residuals = as_if_whole(slope)
@@ -78,7 +79,7 @@ def _rough_line(moves: Moves) -> tuple[float, Residuals]:
         slope += before @ residuals.value / (before @ residuals.leverage)
         variance = residuals.square.sum() / residuals.duration.sum()
         stopped = stopped_residuals(before[cut_short], after[cut_short], slope, variance)
-        residuals = as_if_whole(slope)
+        residuals = as_if_whole(slope)._replace(leverage=before.copy())
         for whole, part in zip(residuals, stopped, strict=True):
             whole[cut_short] = part
     return slope, residuals

@@ -78,11 +78,10 @@ def transitions_of(paths: Paths, lazy: bool, continuous: bool) -> tuple[Moves, N
         "dynamics, or recorded too often",
     )
     moved = used & changed if lazy else used
-    cut_short = np.zeros_like(moved)
-    cut_short[midway, lengths[midway] - 1] = True
-    order = moved.T
-    time = np.repeat(intervals, order.sum(axis=1))
-    moves = Moves(time, z.T[:-1][order], z.T[1:][order], np.flatnonzero(cut_short.T[order]))
+    by_time, cut_short = np.ascontiguousarray(moved.T), np.zeros(moved.shape[::-1], bool)
+    cut_short[lengths[midway] - 1, midway] = True
+    before, after = z.T[:-1][by_time], z.T[1:][by_time]
+    moves = Moves(by_time.sum(axis=1), before, after, np.flatnonzero(cut_short[by_time]))
     return moves, moved, used
 
 

@@ -71,7 +71,7 @@ def fit_paths(
     if bent:
         guess |= {name: regression.terms[power] for name, power in BENDS.items()}
         # u has a deviation of about 1/3, so a slope in u is three times as unsure as a level.
-        guess["tilt"] = 0.0, 3 * math.sqrt(2 / len(moves.time))
+        guess["tilt"] = 0.0, 3 * math.sqrt(2 / len(moves.before))
     sums = Sums(sums.slope, sums.unit, *map(padded, sums[2:]))
     found |= maximise(_log_likelihood, guess, (sums, decay, every), steps)
     if continuous:
