@@ -40,8 +40,10 @@ def x64():
     """JAX's 64-bit mode, which jit, grad and vmap of our functions need."""
     import jax
 
-    with jax.enable_x64(True):
-        yield
+    before = jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", True)
+    yield
+    jax.config.update("jax_enable_x64", before)
 
 
 @pytest.fixture
