@@ -48,12 +48,12 @@ class Report:
         """
         typed |= {name: options[name] for name in ("n", "beta", "beta_offset")}
         results = [each.record() | {key: each.parameters[key] for key in own} for each in found]
-        data = _without(results, {*arrays, *_array_names(results)})
+        data = without(results, {*arrays, *_array_names(results)})
         table = [each.rounded(row) for each, row in zip(found, data, strict=True)]
         said = {f"n = {row['n']}": row[key] for row in results for key in SENTENCES if key in row}
         draw = found[0].plot if len(found) == 1 else found.plot  # type: ignore[attr-defined]
         parameters = found[0].parameters | typed
-        return cls(parameters, results, said, data, _without(table, SENTENCES), draw, digits)
+        return cls(parameters, results, said, data, without(table, SENTENCES), draw, digits)
 
     @classmethod
     def of_rows(
@@ -61,7 +61,7 @@ class Report:
     ) -> Report:
         """The rows of one result that spans several n, or several cases."""
         results = [{"q": parameters["q"]} | row for row in rows]
-        data = _without(results, _array_names(results))
+        data = without(results, _array_names(results))
         table = [found.rounded(row) for row in data]
         return cls(parameters, results, summary, data, table, found.plot, digits)
 
@@ -108,5 +108,5 @@ def _array_names(rows: Sequence[Row]) -> set[str]:
     return {k for row in rows for k, v in row.items() if isinstance(v, np.ndarray) and v.ndim > 0}
 
 
-def _without(rows: Sequence[Row], names: Collection[str]) -> list[Row]:
+def without(rows: Sequence[Row], names: Collection[str]) -> list[Row]:
     return [{name: value for name, value in row.items() if name not in names} for row in rows]

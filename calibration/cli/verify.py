@@ -8,7 +8,6 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.results import several_sizes
 
 
 @command(options.SETTING, options.REPLICAS)
@@ -22,7 +21,7 @@ def verify(
     **shared: Any,
 ) -> Report:
     """Run the full chain from the calibrated start, and compare its split with equilibrium's."""
-    found = several_sizes(calibration.verify)(
+    found = calibration.verify(
         offset=offset, as_printed=as_printed, runs=runs, max_steps=max_steps, **shared
     )
     return Report.by_size(found, shared, offset=offset)
