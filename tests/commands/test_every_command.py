@@ -1,5 +1,7 @@
 """What every command must do, whatever its options."""
 
+import json
+import os
 import re
 import shlex
 import subprocess
@@ -15,6 +17,8 @@ from calibration.cli.starts import parsed_start
 from tests.fit.test_fit import PATHS, SIDES, STARTS
 
 ROOT = Path(__file__).parents[2]
+PROGRAM = Path(sys.executable).with_name("potts-surrogate")
+SCHEMA = json.loads(Path(__file__).with_name("schema-1.json").read_text("utf-8"))
 COMMANDS = get_command(app).commands
 LINES = [
     "constants -q 3",
@@ -59,6 +63,60 @@ def test_nonsense_in_each_option_gets_a_short_message(cli, line):
             assert 0 < len(outcome.err) < 1500
 
 
+@pytest.mark.parametrize("line", SCHEMA)
+def test_schema_1_keeps_its_keys(cli, line):
+    document = cli(line, "--json").json
+    columns = cli(line, "--csv").out.partition("\n")[0].split(",")
+    found = document | {"results": document["results"][0], "csv": columns}
+    assert document["schema_version"] == 1
+    for part, keys in SCHEMA[line].items():
+        assert set(keys.split()) <= set(found[part]), part
+
+
+def test_every_command_that_runs_chains_takes_a_scheduler():
+    for command in COMMANDS.values():
+        names = {option.opts[0] for option in command.params}
+        assert ("--workers" in names) == ("--scheduler" in names)
+        assert "--dynamics" in names
+
+
+def test_the_version(cli):
+    assert cli("--version").out.split() == [
+        "potts-surrogate",
+        cli(LINES[0], "--json").json["version"],
+    ]
+
+
+def test_a_code_page_without_greek_gets_the_whole_result(cli):
+    line = "verify -q 3 -n 1e6 --runs 10 --seed 1"
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    written = subprocess.run([PROGRAM, *line.split()], env=windows, capture_output=True, check=True)
+    expected = cli(line).out
+    assert written.stdout.decode("utf-8") == expected
+    with pytest.raises(UnicodeEncodeError):
+        expected.encode("cp1252")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("more", [">/dev/full", "--plot full.png"])
+def test_a_full_disk_gets_one_line(more):
+    Path("full.png").symlink_to("/dev/full")
+    line = f"{shlex.quote(str(PROGRAM))} constants -q 3 {more}"
+    outcome = subprocess.run(line, shell=True, capture_output=True, text=True)
+    assert outcome.returncode == 1
+    assert re.fullmatch("Error: .*No space left on device\n", outcome.stderr)
+
+
+def test_the_constants_load_no_slow_library():
+    code = (
+        "import atexit, sys; from calibration.cli.app import main; "
+        "atexit.register(lambda: print(*sys.modules)); main('constants -q 3 -n 2e4'.split())"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
+    assert "numpy" in loaded
+    assert not {"jax", "numba", "pandas", "matplotlib", "scipy.stats"} & set(loaded)
+
+
 def test_a_size_past_the_limit_is_refused_before_the_others_run(cli):
     outcome = cli("verify -q 3 -n 1e12 -n 1e13 --runs 1e6")
     assert outcome.status == 2
@@ -82,7 +140,7 @@ def test_starts_as_people_type_them(text, start):
 
 def test_a_closed_pipe_does_not_cost_the_figure():
     line = "simulate -q 3 -n 100 --start 1.2 --steps 2e4 --plot runs.png"
-    command = [Path(sys.executable).with_name("potts-surrogate"), *line.split()]
+    command = [PROGRAM, *line.split()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         process.stdout.readline()
         process.stdout.close()

@@ -36,6 +36,16 @@ def test_simulate_takes_a_state_a_window_and_records(cli):
     assert [first[f"colour_counts.{colour}"] for colour in range(3)] == ["50", "30", "20"]
 
 
+def test_a_ramp_of_beta(cli):
+    rows = list(csv.DictReader(cli(SIMULATE, "--beta", 3, "--beta-end", 2.4, "--csv").out.split()))
+    betas = [3 - 0.1 * step for step in range(6)]
+    expected = simulate("cm", q=3, n=1e4, start=1.2, steps=6, every=2, runs=3, beta=betas, rng=1)
+    assert [
+        int(row["order_parameter"]) for row in rows
+    ] == expected.order_parameter.ravel().tolist()
+    assert [float(row["beta"]) for row in rows[:4]] == pytest.approx([3, 2.9, 2.7, 2.5])
+
+
 def test_verify_gives_what_the_function_gives(cli):
     expected = verify("sw", q=3, n=1e6, runs=30, rng=1).to_dict()
     (result,) = cli(VERIFY, "--json").json["results"]
