@@ -8,7 +8,6 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.results import several_sizes
 
 
 @command(options.SETTING)
@@ -21,7 +20,5 @@ def advise(
     **shared: Any,
 ) -> Report:
     """Say whether a start mixes fast, how long to burn in, and which start to use instead."""
-    found = several_sizes(calibration.advise)(
-        start=start, start_beta=start_beta, epsilon=epsilon, **shared
-    )
+    found = calibration.advise(start=start, start_beta=start_beta, epsilon=epsilon, **shared)
     return Report.by_size(found, shared, digits=10)

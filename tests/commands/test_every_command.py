@@ -56,7 +56,7 @@ def test_nonsense_in_each_option_gets_a_short_message(cli, line):
         # A word given to --scheduler would be looked up as a host.
         if option.is_flag or option.name == "executor":
             continue
-        signed = option.name in ("offset", "beta_offset")
+        signed = option.name in ("offset", "beta_offset", "beta_end")
         for value in NONSENSE if signed else (*NONSENSE, "-1"):
             outcome = cli(line, option.opts[0], *[value] * option.nargs)
             assert (outcome.status, outcome.out) == (2, ""), (option.name, value)
@@ -88,7 +88,7 @@ def test_the_version(cli):
 
 
 def test_a_code_page_without_greek_gets_the_whole_result(cli):
-    line = "verify -q 3 -n 1e6 --runs 10 --seed 1"
+    line = "constants -q 3 -n 100"  # whose note has a square root
     windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
     written = subprocess.run([PROGRAM, *line.split()], env=windows, capture_output=True, check=True)
     expected = cli(line).out
