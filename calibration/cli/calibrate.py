@@ -8,7 +8,6 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.results import several_sizes
 
 
 @command(options.SETTING, options.REPLICAS)
@@ -20,5 +19,5 @@ def calibrate(
     **shared: Any,
 ) -> Report:
     """Find the start from which the true chain splits between the phases as equilibrium does."""
-    found = several_sizes(calibration.calibrate)(tolerance=tolerance, max_steps=max_steps, **shared)
+    found = calibration.calibrate(tolerance=tolerance, max_steps=max_steps, **shared)
     return Report.by_size(found, shared, digits=10)

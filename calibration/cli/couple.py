@@ -8,13 +8,7 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.results import rows_of
 
-BY_SIZE = (
-    *("n", "median_error", "q90_error", "mean_error", "standard_error", "scaled_error"),
-    *("exceedance", "chain_to_intermediate", "intermediate_to_surrogate"),
-    *("least_mean_error", "least_exceedance", "uncoupled", "undecided", "judged"),
-)
 SUMMARY = ("rate", "slope", "slope_interval", "growth_interval", "constant", "holds", "verdict")
 
 
@@ -51,9 +45,8 @@ def couple(
         runs=runs,
         **shared,
     )
-    rows = rows_of({name: getattr(found, name) for name in BY_SIZE})
     summary = {name: getattr(found, name) for name in SUMMARY}
-    report = Report.of_rows(found, rows, found.parameters, summary, digits=4)
+    report = Report.of_rows(found, found.rows(), found.parameters, summary, digits=4)
     for row, shares in zip(report.results, found.exceedance_by_horizon, strict=True):
         row |= {"horizons": found.horizons, "exceedance_by_horizon": shares}
     return report
