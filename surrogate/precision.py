@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -24,7 +25,7 @@ def refuse_32_bit_tracing(*values: object) -> None:
     if is_traced(*values):
         import jax
 
-        if not jax.enable_x64.value:
+        if not jax.config.jax_enable_x64:
             raise ValueError(
                 "jit, grad and vmap of this function need JAX's 64-bit mode; first run "
                 'jax.config.update("jax_enable_x64", True)'
@@ -53,17 +54,23 @@ def _to_numpy(leaf: object) -> object:
 
 def _64_bit_mode() -> contextlib.AbstractContextManager:
     if "jax" in sys.modules:
-        return sys.modules["jax"].enable_x64(True)
+        return _enable_x64(sys.modules["jax"])
     call = contextlib.ExitStack()
     if _open_call.get() is None:
         call.callback(_open_call.reset, _open_call.set(call))
     return call
 
 
+def _enable_x64(jax: ModuleType) -> contextlib.AbstractContextManager:
+    """The switch moved out of jax.experimental in JAX 0.8."""
+    home = jax if hasattr(jax, "enable_x64") else importlib.import_module("jax.experimental")
+    return home.enable_x64(True)
+
+
 def _switch_open_call(jax: ModuleType) -> None:
     """A user's function may be the first to import JAX, in the middle of our call."""
     if (call := _open_call.get()) is not None:
-        call.enter_context(jax.enable_x64(True))
+        call.enter_context(_enable_x64(jax))
 
 
 once_jax_is_imported(_switch_open_call)

@@ -1,0 +1,126 @@
+"""The times and the places at which a process changes abruptly, so that no step passes over one."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surrogate.checks import require
+from surrogate.exits.time_dependent.problem import SAME_TIME, Problem
+from surrogate.processes import is_diffusion
+
+LOOK_AHEAD = 16  # each survey reaches this many times as far as the solver has come
+SHARES = np.array([[0.31], [0.73]])  # where the one variable is held while the other is surveyed
+HAIR = 1e-7  # of the window; nothing closer to an end than this is marked
+
+
+class Landmarks:
+    """It surveys a stretch of time when the solver gets there."""
+
+    def __init__(self, problem: Problem, horizon: float) -> None:
+        self.problem, self.horizon = problem, horizon
+        self.names = (
+            ("drift", "volatility") if is_diffusion(problem.process) else ("mean", "variance")
+        )
+        self.names = [n for n in self.names if callable(getattr(problem.process, n, None))]
+        self.pins, self.jumps, self.leaps = np.zeros(0), [math.inf], []
+        self.until, self.low, self.high = 0.0, math.inf, -math.inf
+
+    def look_around(self, time: float, until: float, edges: NDArray) -> None:
+        """Survey, unless that has been done up to `until` and between the outer `edges`."""
+        later = min(until, self.horizon) > self.until
+        if not later and self.low <= edges[0] and edges[-1] <= self.high:
+            return
+        walls, extent = self.problem.window.ends_at(time), edges[-1] - edges[0]
+        # Beyond a wall that moves out, the functions are only looked at once it has.
+        self.low, self.high = np.where(
+            np.isinf(walls), edges[[0, -1]] + [-4 * extent, 4 * extent], walls
+        )
+        if later:
+            begin, self.until = self.until, min(LOOK_AHEAD * until, self.horizon)
+            if is_diffusion(self.problem.process):
+                self._survey_times(begin, time, edges[0] + SHARES * extent)
+        moments = time + SHARES * (self.until - time)
+        if not is_diffusion(self.problem.process):
+            moments = np.floor(moments)
+        hair = HAIR * (self.high - self.low)
+        found = abrupt_places(
+            lambda x: self._mixture(x, moments), self.low + hair, self.high - hair
+        )
+        known = self.pins[:, None]
+        self.pins = np.union1d(self.pins, found[(abs(found - known) > hair).all(0)])
+
+    def pins_within(self, edges: NDArray) -> NDArray:
+        hair = HAIR * (edges[-1] - edges[0])
+        return self.pins[(self.pins > edges[0] + hair) & (self.pins < edges[-1] - hair)]
+
+    def next_jump(self, time: float, until: float) -> float:
+        """The first after `time`. It refuses if an end jumps there, and `until` is no sooner."""
+        jump = next(jump for jump in self.jumps if jump > time * (1 + SAME_TIME))
+        require(
+            jump > until or jump not in self.leaps,
+            f"an end of the window jumps, or is not defined, at time {jump:.6g}; "
+            "a diffusion's ends must move continuously",
+        )
+        return jump
+
+    def _survey_times(self, begin: float, now: float, places: NDArray) -> None:
+        window = self.problem.window
+        finite = ~np.array(window.first.infinite)
+        walls = window.at(np.array([now]))
+
+        def signal(times: NDArray) -> NDArray:
+            moved = window.at(times)
+            total = np.array([1.0, math.e])[finite] @ moved[finite]
+            if self.problem.process.time_dependent:
+                # The places move with the ends, so that they stay inside.
+                shares = (
+                    (places - walls[0]) / (walls[1] - walls[0]) if finite.all() else finite[1] * 1.0
+                )
+                shifts = np.where(finite[:, None], moved - walls, 0.0)
+                x = places + shifts[0] * (1 - shares) + shifts[1] * shares
+                total = total + self._mixture(x, times)
+            return total
+
+        found = abrupt_places(signal, begin, self.until)
+        found = found[found > 1e-12 * self.until]
+        self.jumps = sorted([*self.jumps, *found])
+        if len(found):
+            before, after = (window.at(found * (1 + sign * SAME_TIME))[finite] for sign in (-1, 1))
+            still = (abs(after - before) <= 1e-8 * (abs(before) + abs(walls[finite]))).all(0)
+            self.leaps += list(found[~still & ~window.closed_at(found * (1 - SAME_TIME))])
+
+    def _mixture(self, x: NDArray, t: NDArray) -> NDArray:
+        """A sum that is abrupt wherever one of the functions is. Unequal weights cannot cancel."""
+        x, t = np.broadcast_arrays(x, t)
+        total = np.zeros(x.shape[1])
+        for weight, name in enumerate(self.names, 2):
+            total += np.sqrt([weight, weight + 3]) @ self.problem.values(name, x, t, checked=False)
+        return total
+
+
+def abrupt_places(function: Callable[[NDArray], NDArray], low: float, high: float) -> NDArray:
+    """Each jump and kink, and the flanks of each spike that is wider than 0.05% of the interval."""
+    whole, resolution = high - low, 256 * np.spacing(max(abs(low), abs(high)))
+
+    def within(low: float, high: float, count: int) -> list[float]:
+        x = np.linspace(low, high, count + 4)
+        values = np.nan_to_num(function(x), posinf=0.0, neginf=0.0)
+        if high - low <= min(resolution, 1e-11 * whole + 256 * np.spacing(abs(high))):
+            return [x[abs(np.diff(values)).argmax()]]
+        bends = abs(np.diff(values, 4))
+        noise = 1e-13 * abs(values).max()
+        if bends.max() <= noise + 1e-10 * np.ptp(values):
+            return []
+        usual = np.sort(bends.reshape(-1, 32))[:, 12].repeat(32)
+        odd = np.flatnonzero(bends > 100 * usual + noise)
+        found = []
+        for run in np.split(odd, np.flatnonzero(np.diff(odd) > 4) + 1) if len(odd) else []:
+            first, last = x[run[0]], x[run[-1] + 4]
+            closer = within(first, last, 256) if last - first < (high - low) / 2 else []
+            middle = (first + last) / 2
+            found += closer or ([middle] if last - first < 1e-4 * whole else [first, middle, last])
+        return found
+
+    return np.array(within(low, high, 2048))
