@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 
 import calibration
 import surrogate
@@ -58,18 +59,6 @@ def test_the_burn_in_over_a_low_barrier_and_into_a_nearly_full_phase(q, n, beta,
     place = {"q": q, "n": n, "beta": beta, "start": start}
     time = advise("sw", **place, epsilon=0.3).burn_in
     assert time / 2 <= measure("sw", time, 200, **place).first_below(0.3) <= time
-
-
-@pytest.mark.parametrize("dynamics", ["cm", "sw"])
-def test_the_split_is_that_of_the_true_chain_where_the_limit_is_off(dynamics):
-    place = {"q": 4, "n": 1500}
-    setting = Setting.of(dynamics, **place)
-    start = setting.start_at(calibration.critical_offset(dynamics, 4, ordered_probability=0.5))
-    true = settle(setting, start, runs=2000, rng=1, workers=1)
-    advice = advise(dynamics, **place, start=start)
-    allowed = advice.probability_error + 2 * true.standard_error
-    assert abs(advice.ordered_probability - true.ordered_fraction) < allowed
-    assert abs(0.5 - true.ordered_fraction) > allowed
 
 
 @pytest.mark.parametrize("dynamics", ["cm", "sw", "glauber"])
@@ -132,3 +121,52 @@ def test_the_burn_in_does_not_jump_where_a_phase_vanishes(dynamics, edge, start)
     below, above = (advise(dynamics, q=5, n=1e10, beta=beta, start=start) for beta in betas)
     assert below.mixing == above.mixing != "slow"
     assert below.burn_in == pytest.approx(above.burn_in, rel=0.2)
+
+
+@pytest.mark.parametrize("dynamics", ["cm", "sw"])
+def test_the_split_is_that_of_the_true_chain_where_the_limit_is_off(dynamics):
+    place = {"q": 4, "n": 3000}
+    setting = Setting.of(dynamics, **place)
+    start = setting.start_at(calibration.critical_offset(dynamics, 4, ordered_probability=0.5))
+    ordered = settle(setting, start, runs=3000, rng=1, workers=1).ordered
+    advice = advise(dynamics, **place, start=start)
+    assert binomtest(ordered, 3000, advice.ordered_probability).pvalue > 1e-4
+    assert binomtest(ordered, 3000, 0.5).pvalue < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("q", "beta", "sizes"),
+    [
+        (4, "c", range(2996, 3005, 2)),
+        (4, "c", range(9996, 10_005, 2)),
+        (3, "c", range(4424, 4433, 2)),
+    ],
+)
+def test_the_advice_does_not_jump_as_n_grows(q, beta, sizes):
+    found = advise("sw", q=q, n=list(sizes), beta=beta, start=3.0)
+    assert np.abs(np.diff(found.recommended_start, 2)).max() < 1e-5
+    assert np.abs(np.diff(found.log_plateau_time, 2)).max() < 1e-5
+    assert np.abs(np.diff(found.settling_time)).max() <= 1
+
+
+def test_the_recommended_start_slides_into_the_heavy_phase():
+    sizes = np.geomspace(100, 1e5, 30).round()
+    starts = advise("sw", q=5, n=sizes, beta=3.75, start=3.0).recommended_start
+    assert starts[-1] == pytest.approx(-np.log1p(-0.7774) / 0.7774, abs=0.01)  # θ_r = 0.7774
+    assert np.abs(np.diff(starts)).max() < 0.25
+
+
+def test_a_plateau_under_epsilon_is_still_slow_by_the_theorem():
+    advice = advise("cm", q=10, n=1e8, start_beta=6)
+    assert (advice.mixing, advice.mixing_in_the_limit) == ("fast", "slow")
+    assert advice.distance_plateau == pytest.approx(0.015585, abs=1e-6)
+    assert "exponentially slow ([BGZ] Theorem 1.3, case 2)" in advice.reason
+    assert "under epsilon" in advice.reason
+    better = advise("cm", q=10, n=1e8, start=advice.recommended_start)
+    assert better.mixing_in_the_limit == "fast"
+
+
+def test_a_plateau_lasts_for_the_exponential_of_the_barrier():
+    advice = advise("cm", q=3, n=1e8, start=0)
+    assert advice.log_plateau_time == pytest.approx(1e8 * 0.00112925, rel=1e-4)
+    assert advice.burn_in is None

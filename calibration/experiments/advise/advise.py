@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # The time that the true chain needs, over the estimate: the 2.5% and 97.5% quantiles at random
-# settings, as `python -m benchmarks.validation.finite_size survey` measures them.
+# settings, as `python -m benchmarks.validation.advise survey` measures them.
 MEASURED_RANGE = (0.7, 1.35)
 
 
