@@ -7,6 +7,7 @@ from .dynamics import Dynamics as Dynamics
 from .dynamics import Glauber as Glauber
 from .dynamics import Phases as Phases
 from .dynamics import SwendsenWang as SwendsenWang
+from .dynamics.mean_field.model import MeanField as MeanField
 from .dynamics.profile import Point as Point
 from .dynamics.profile import Profile as Profile
 from .equilibrium.protocol import Equilibrium as Equilibrium

@@ -64,7 +64,7 @@ def errors(runs=400):
         if chance.error >= 3 * scores.std() / math.sqrt(runs):
             ratios.append(abs(scores.mean() - chance.value) / chance.error)
     print(
-        f"resolved in {len(ratios)} of 100 settings, and covered in {np.sum(np.array(ratios) <= 1)}; "
+        f"{len(ratios)} of 100 resolved, and covered in {np.sum(np.array(ratios) <= 1)}; "
         f"the miss over the estimate has the median {np.median(ratios):.2f} and the largest value "
         f"{max(ratios):.2f}"
     )

@@ -13,7 +13,7 @@ import numpy as np
 import surrogate
 from calibration.dynamics.origin import SMALL_N, START_DRAWS, Origin, ShareLaw
 from calibration.dynamics.profile import Point, Profile
-from calibration.dynamics.protocol import Phases
+from calibration.dynamics.protocol import OwnChain, Phases
 from calibration.equilibrium.limit import laplace_log_weight, limit_log_odds, phase_variance
 from surrogate.backend import Real, namespace
 from surrogate.checks import choice, real_number
@@ -31,7 +31,7 @@ LOG_ODDS_TOLERANCE = 1e-5  # it would take over 10¹⁰ runs to see this in a sp
 
 
 @dataclass(frozen=True, kw_only=True)
-class PottsDynamics(ABC):
+class PottsDynamics(OwnChain, ABC):
     """The order parameter is the largest component from a "graph", or colour count from "spins"."""
 
     name: ClassVar[str]
@@ -44,12 +44,6 @@ class PottsDynamics(ABC):
     convention: str = "linear"
     start_from: str = "graph"
     as_printed: AsPrinted = False
-
-    def __init_subclass__(cls) -> None:
-        """What follows the exact moves of one chain is not inherited along with another chain."""
-        if "chain" in vars(cls):
-            for name in {"coupling", "control_variates", "operator"} - vars(cls).keys():
-                setattr(cls, name, None)
 
     def __post_init__(self) -> None:
         vars(self).update(

@@ -76,6 +76,15 @@ CAPABILITIES = {
 }
 
 
+class OwnChain:
+    """A base that keeps what follows one chain's exact moves from a subclass with another."""
+
+    def __init_subclass__(cls) -> None:
+        if "chain" in vars(cls):
+            for name in {"coupling", "control_variates", "operator"} - vars(cls).keys():
+                setattr(cls, name, None)
+
+
 def offers(dynamics: Dynamics, capability: str) -> bool:
     """Whether `dynamics` has this optional member. A subclass withdraws one by making it None."""
     return getattr(dynamics, capability, None) is not None

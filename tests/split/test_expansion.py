@@ -50,9 +50,10 @@ def test_glauber_against_an_exact_solve_on_the_counts(convention, beta, target):
         start = setting.start_at(offset)
         return ordered_probability(n, setting.beta, convention, start, window) - target
 
-    small, large, limit = miss(200_000, True), miss(800_000, True), miss(800_000, False)
-    assert large == pytest.approx(small / 4, rel=0.15)
-    assert abs(large) < 0.05 * abs(limit)
+    sizes = np.array([1e5, 4e5, 1.6e6])
+    scaled = [math.sqrt(n) * miss(int(n), True) for n in sizes]
+    left = np.polyfit(sizes**-0.5, scaled, 2)[-1]  # extrapolated to n = ∞
+    assert abs(left) < 0.005 * abs(math.sqrt(4e5) * miss(400_000, False))
 
 
 @pytest.mark.parametrize(("dynamics", "start_from"), CHAINS[:3])
@@ -83,6 +84,7 @@ def test_it_broadcasts():
 
 
 FUNCTIONS = {
+    "CM in q": (lambda q: critical_offset("cm", q, n=1e5), 3.3),
     "SW in q": (lambda q: critical_offset("sw", q, n=1e4), 5.0),
     "in n": (lambda n: critical_offset("cm", 10, n=1000 * n), 3.0),
     "in beta": (
@@ -92,9 +94,12 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, pytest.param("CM in q", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name",
+    [name if name == "in n" else pytest.param(name, marks=pytest.mark.slow) for name in FUNCTIONS],
+)
 def test_gradients_match_finite_differences(name, x64):
-    function, x = FUNCTIONS.get(name, (lambda q: critical_offset("cm", q, n=1e5), 3.3))
+    function, x = FUNCTIONS[name]
     gradient = float(jax.jit(jax.grad(function))(x))
     assert gradient == pytest.approx(central_difference(function, x), rel=1e-6)
 
