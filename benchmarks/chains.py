@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import numba
 import numpy as np
@@ -48,6 +48,7 @@ def repeat(step, state, n, p, times, stream):
         step(state, n, 3, p, stream)
 
 
+@cache
 def step_time(dynamics, n, explicit=False):
     """A step from the q = 3 saddle. Each starts there afresh, since a run would leave it."""
     setting = Setting.of(dynamics, q=3, n=n)
@@ -79,7 +80,7 @@ def saddle_rows() -> Iterator[Row]:
         huge, small = run_time(dynamics, 10**12), run_time(dynamics, 10**6)
         yield Row(f"{name} step in a run of 30, n = 1e12", huge, "5 such at 1e6", 5 * small, 1)
         # G(n, λ*/n) is nearer to critical than later states, and has more distinct sizes.
-        huge, small = step_time(dynamics, 10**12), step_time(dynamics, 10**6)
+        huge, small = step_time(dynamics, 10**12), step_time(dynamics, 10**6, False)
         yield Row(f"{name} first step alone, n = 1e12", huge, "5 such at 1e6", 5 * small, 1)
 
 
@@ -96,7 +97,7 @@ def memory_row() -> Row:
 
 
 def critical_rows() -> Iterator[Row]:
-    graph = cpu_time(partial(union_find.graph_sizes, 10**7, 1.386e-7, STREAM))
+    graph = cpu_time(partial(union_find.graph_sizes, 10**7, 1.386e-7, STREAM), repeats=1)
     for dynamics in STEPS:
         # The disordered phase has a largest component near 4,000. Runs that turn ordered are
         # stopped there, and their time is charged to the others.
@@ -110,7 +111,7 @@ def critical_rows() -> Iterator[Row]:
         yield Row(task, ours, "union-find G(1e7, 1.386/n)", graph, 1)
 
     sizes, times = [10**6, 10**8, 10**10, 10**12], []
-    for n, runs in zip(sizes, [200, 30, 6, 2], strict=True):
+    for n, runs in zip(sizes, [200, 30, 6, 1], strict=True):
         options = {"beta": "s", "start_from": "spins", "start": "balanced", "steps": 1}
         step = partial(calibration.simulate, "sw", q=3, n=n, runs=runs, workers=1, **options)
         times.append(cpu_time(step, repeats=1) / runs)
@@ -165,8 +166,8 @@ def schedule_rows() -> Iterator[Row]:
 
 
 def start_up_rows() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as cache:
-        run = partial(subprocess.check_output, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(subprocess.check_output, env=os.environ | {"NUMBA_CACHE_DIR": folder})
         line = [timing.COMMAND, "verify", "-q", "3", "-n", "1e6", "--runs", "10"]
         verify = partial(run, line, stderr=subprocess.DEVNULL)
         yield Row("The first `verify` ever, with compiling", timing.one_time(verify))
@@ -181,7 +182,7 @@ def size(n):
 def core_rows() -> Iterator[Row]:
     for dynamics, n, runs in [("cm", 1e8, 300), ("sw", 1e5, 1500), ("glauber", 3e4, 256)]:
         verify = partial(calibration.verify, dynamics, q=3, n=n, runs=runs, rng=1)
-        one, two = (timing.best_time(partial(verify, workers=w), repeats=3) for w in (1, 2))
+        one, two = (timing.best_time(partial(verify, workers=w), repeats=2) for w in (1, 2))
         yield Row(f"verify {dynamics}, n = {n:.0e}, {runs} runs, two cores", two, "one", one, 1.7)
 
 
