@@ -8,15 +8,16 @@ from matplotlib.axes import Axes
 
 from calibration.plots.axes import THEORY, labelled_axes
 
+LARGEST_LOG = 100  # of a time that is drawn as itself
+
 
 def plot_exact_distance(
-    times: np.ndarray, distance: np.ndarray, gap: float, setting: Mapping, ax: Axes | None = None
+    times: np.ndarray, distance: np.ndarray, decay: float, setting: Mapping, ax: Axes | None = None
 ) -> Axes:
     ax = labelled_axes(ax, f"time ({setting['time_unit']})", "total-variation distance")
     first = not ax.lines
     ax.semilogy(times, distance, label=_label(setting))
     late = times[len(times) // 4 :]
-    decay = -gap if setting["time_unit"] == "sweeps" else np.log(max(1 - gap, 1e-9))
     slope = distance[-1] * np.exp(decay * (late - late[-1]))
     ax.plot(late, slope, **THEORY, label="decay at the spectral gap" if first else None)
     ax.axhline(setting["epsilon"], color="grey", linewidth=0.5)
@@ -49,34 +50,41 @@ def plot_distance(
 
 def plot_passage_times(
     n: np.ndarray,
-    means: np.ndarray,
-    errors: np.ndarray,
-    predicted: np.ndarray,
+    log_times: np.ndarray,
+    log_errors: np.ndarray,
+    log_predicted: np.ndarray,
     growth: Any,
     setting: Mapping,
     ax: Axes | None = None,
 ) -> Axes:
     """On the axes in which the predicted growth is a straight line."""
-    ax = labelled_axes(ax, "$n$", f"mean passage time ({setting['time_unit']})")
-    first, law = not ax.lines, growth.law if growth else "power"
     order = np.argsort(np.ravel(n))
-    n, means, errors, predicted = (np.ravel(x)[order] for x in (n, means, errors, predicted))
-    label = f"{setting['dynamics']}, $q$ = {setting['q']:g} (95%)"
-    ax.errorbar(n, means, 1.96 * errors, fmt="o", capsize=3, label=label)
+    n, times, errors, predicted = (
+        np.ravel(x)[order] for x in (n, log_times, log_errors, log_predicted)
+    )
+    law = growth.law if growth else "power"
+    if np.any(np.fmax(times, predicted) > LARGEST_LOG):
+        law = "exponential"
     name = "predicted time"
-    if growth and np.isnan(predicted).any():
-        x = n - n[-1] if law == "exponential" else np.log(n / n[-1])
-        rise, linear = growth.predicted_slope * x, law in ("bounded", "logarithmic")
-        name, predicted = (
-            "predicted slope",
-            means[-1] + rise if linear else means[-1] * np.exp(rise),
-        )
-    ax.plot(n, predicted, **THEORY, marker="_", label=name if first else None)
-    ax.set_xscale("linear" if law == "exponential" else "log")
-    if law in ("power", "exponential"):
-        ax.set_yscale("log")
+    if growth and np.isnan(predicted).any() and np.isfinite(times[-1]):
+        rise = growth.predicted_slope * (n - n[-1] if law == "exponential" else np.log(n / n[-1]))
+        if law in ("bounded", "logarithmic"):
+            rise = np.log(np.maximum(1 + rise / np.exp(times[-1]), 1e-9))
+        name, predicted = "predicted slope", times[-1] + rise
+
+    quantity = f"mean passage time ({setting['time_unit']})"
+    if law == "exponential":
+        ax = labelled_axes(ax, "$n$", f"ln of the {quantity}")
     else:
-        ax.set_ylim(0, max(ax.get_ylim()[1], 1.2 * means.max()))
+        ax = labelled_axes(ax, "$n$", quantity)
+        times, errors, predicted = np.exp(times), np.exp(times) * errors, np.exp(predicted)
+        ax.set(xscale="log", yscale="log" if law == "power" else "linear")
+    first = not ax.lines
+    label = f"{setting['dynamics']}, $q$ = {setting['q']:g} (95%)"
+    ax.errorbar(n, times, 1.96 * errors, fmt="o", capsize=3, label=label)
+    ax.plot(n, predicted, **THEORY, marker="_", label=name if first else None)
+    if law in ("bounded", "logarithmic"):
+        ax.set_ylim(0, max(ax.get_ylim()[1], 1.2 * np.nanmax(times)))
     ax.legend()
     return ax
 

@@ -5,16 +5,21 @@ import math
 from collections import Counter, defaultdict
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+from scipy.special import gammaln
 
-from calibration import SwendsenWang
+from calibration import Dynamics, SwendsenWang
 
 
 class Borrowed:
-    """A user's dynamics, which the library cannot tell is Swendsen–Wang."""
+    """A user's dynamics with only the required members, which are those of Swendsen–Wang."""
 
     name = "borrowed"
 
     def __getattr__(self, member):
+        if member not in vars(Dynamics) or member.startswith("_"):
+            raise AttributeError(member)
         return getattr(SwendsenWang(), member)
 
 
@@ -95,3 +100,28 @@ def stepped_distances(matrix, stationary, steps):
         distances.append(np.abs(laws - stationary).sum(axis=1) / 2)
         laws = laws @ matrix
     return np.array(distances)
+
+
+def exact_passage_time(operator, edge, rising):
+    """From the far corner until the largest count or size passes `edge`, by a linear solve."""
+    order = operator.states.max(axis=1)
+    inside = order < edge if rising else order > edge
+    moves = sparse.csr_array(operator.matrix)[inside][:, inside]
+    times = spsolve((sparse.eye_array(inside.sum()) - moves).tocsc(), np.ones(inside.sum()))
+    start = order[inside].argmin() if rising else order[inside].argmax()
+    return times[start] / operator.updates_per_step
+
+
+def three_spin_log_time(n, beta, start, end):
+    """ln of the sweeps from `start` to `end` up spins, for the weight exp(nβ(mean spin)³).
+
+    The count of up spins is a birth–death chain, whose passage times are sums.
+    """
+    ups = np.arange(n + 1)
+    energy = n * beta * (2 * ups / n - 1) ** 3
+    log_weight = energy - gammaln(ups + 1) - gammaln(n - ups + 1)
+    if end < start:  # count the down spins instead
+        energy, log_weight, start, end = energy[::-1], log_weight[::-1], n - start, n - end
+    log_births = np.log(n - ups[:-1]) - np.logaddexp(0, energy[:-1] - energy[1:])
+    behind = np.logaddexp.accumulate(log_weight)[:-1]
+    return np.logaddexp.reduce((behind - log_weight[:-1] - log_births)[start:end])

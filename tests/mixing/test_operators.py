@@ -10,9 +10,10 @@ from scipy import sparse, stats
 import calibration
 import surrogate
 from calibration import transition_operator
-from calibration.experiments.mixing import evolution
-from calibration.experiments.mixing.krylov import Krylov
-from tests.mixing.oracles import brute_matrix, shape, stepped_distances
+from calibration.dynamics.mean_field.model import MeanField
+from calibration.operators import evolution
+from calibration.operators.krylov import Krylov
+from tests.mixing.oracles import Borrowed, brute_matrix, shape, stepped_distances
 
 slow = pytest.mark.slow
 
@@ -210,3 +211,17 @@ def test_slow_modes_certify_the_worst_case_and_no_earlier_time(beta):
     krylov = Krylov(matrix, stationary, 60, operator.spectral_gap / 60)
     assert krylov.mixed_everywhere(time, 0.25)
     assert not krylov.mixed_everywhere(time - 1, 0.25)
+
+
+@pytest.mark.parametrize("convention", ["exponential", "self-counting"])
+def test_potts_as_a_mean_field_model_has_glauber_s_operator(convention):
+    potts = MeanField(lambda x, beta: beta * (x**2).sum() / 2, spins=(1, 0, 0), beta_range=(2, 4))
+    general = transition_operator(potts, n=12, beta=2.8)
+    built_in = transition_operator("glauber", q=3, n=12, beta=2.8, convention=convention)
+    ours, theirs = (each.distances(0.6, [0, 1, 5]) for each in (general, built_in))
+    assert (ours == pytest.approx(theirs, rel=1e-10)) == (convention == "exponential")
+
+
+def test_a_dynamics_without_an_operator_is_told_what_it_lacks():
+    with pytest.raises(ValueError, match=r"borrowed has no `operator\("):
+        transition_operator(Borrowed(), q=3, n=10)

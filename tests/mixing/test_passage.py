@@ -5,7 +5,7 @@ import pytest
 
 import calibration
 import surrogate
-from calibration.experiments.mixing.predictions import slow_passage
+from calibration.reduction.passage import slow_passage
 from calibration.setting import Setting
 from tests.mixing.oracles import Borrowed
 
@@ -68,7 +68,7 @@ def test_scaling_window(offset):
 def test_escape_is_exponential_at_beta_c(dynamics, start, convention):
     sizes = np.round(np.array([3, 5]) / surrogate.barriers(5).ordered)
     result = calibration.mixing(
-        dynamics, q=5, n=sizes, start=start, convention=convention, runs=200, rng=1
+        dynamics, q=5, n=sizes, start=start, convention=convention, method="waiting", rng=1
     )
     assert result.growth.law == "exponential"
     assert close(result, bias=0.25)  # the correction is of order 1/barrier
@@ -156,11 +156,65 @@ def test_undecided_runs_leave_no_mean():
     assert result.growth is None
 
 
-def test_a_hopeless_passage_is_refused_with_its_cost():
-    with pytest.raises(ValueError, match=r"about \d.*e\+\d+ steps"):
-        calibration.mixing("sw", q=3, n=1e5)
-    with pytest.raises(ValueError, match="over 1e250 sweeps"):
-        calibration.mixing("glauber", q=3, n=1e9)
+def test_a_hopeless_wait_is_refused_with_its_cost():
+    with pytest.raises(ValueError, match=r"about e\^116.9 steps"):
+        calibration.mixing("sw", q=3, n=1e5, method="waiting")
+
+
+def test_past_the_exact_law_there_is_only_a_labelled_prediction():
+    result = calibration.mixing("glauber", q=3, n=[1e7, 1e9])
+    assert result.method == ["predicted"] * 2
+    assert np.isnan(result.log_mean_time).all()
+    assert np.diff(result.log_predicted_time) == pytest.approx(0.99e9 * 0.00112926, rel=1e-5)
+    with pytest.raises(ValueError, match="exact equilibrium law"):
+        calibration.mixing("glauber", q=3, n=1e7, method="shooting")
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "q", "beta", "lowest", "highest"),
+    [
+        ("cm", 2.3, "c", 2e4, 1e5),
+        ("sw", 3, 2.6, 1e3, 1e6),
+        ("sw", 3, 2.745, 1e3, 1e7),
+        ("sw", 3, 2.7465, 1e3, 1e5),
+        ("glauber", 4, 3.21, 3e2, 1e5),
+    ],
+)
+def test_no_prediction_jumps_as_n_grows(dynamics, q, beta, lowest, highest):
+    """A jump would stand out among the changes between neighbouring sizes."""
+    sizes = np.geomspace(lowest, highest, 40).round()
+    logs = calibration.mixing(dynamics, q=q, n=sizes, beta=beta, method="predicted")
+    logs = logs.log_predicted_time[np.isfinite(logs.log_predicted_time)]
+    assert len(logs) > 15
+    assert np.abs(np.diff(logs, 2)).max() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("beta", "start", "target"),
+    [
+        ("c", 1.4, "disordered"),
+        ("c", 1.2, "ordered"),
+        (3.3, 1.5, "disordered"),
+        (5.5, 1.2, "ordered"),
+    ],
+)
+def test_a_numeric_start_has_its_own_passage(beta, start, target):
+    n = 200 if beta == "c" else 1e6
+    result = calibration.mixing("sw", q=5, n=n, beta=beta, start=start, runs=150, rng=1)
+    assert (result.target, result.method) == (target, "waiting")
+    assert close(result, bias=0.25 if beta == "c" else 0.05)
+
+
+@pytest.mark.parametrize("parent", ["ChayesMachta", "SwendsenWang", "Glauber"])
+@pytest.mark.parametrize(
+    "mode",
+    [{"n": 12, "exact": True}, {"n": 90, "distance": True}, {"n": 90}, {"n": 900, "beta": "s"}],
+)
+def test_an_empty_subclass_gives_its_parent_s_results(parent, mode):
+    parent = getattr(calibration, parent)
+    options = {"q": 10, **mode} | ({} if "exact" in mode else {"runs": 10, "rng": 1})
+    child = calibration.mixing(type("Child", (parent,), {})(), **options)
+    assert child.to_dict() == calibration.mixing(parent(), **options).to_dict()
 
 
 def test_result_does_not_depend_on_workers():

@@ -5,24 +5,23 @@ from __future__ import annotations
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
-import surrogate
 from calibration.chains.runs import run_chain
-from calibration.dynamics import Dynamics, resolve
+from calibration.chains.starts import is_number
+from calibration.dynamics import Dynamics, offers
 from calibration.experiments.mixing.cells import equilibrium_cells
-from calibration.experiments.mixing.evolution import total_variation
-from calibration.experiments.mixing.motions import MOTIONS
-from calibration.experiments.mixing.predictions import slow_passage
 from calibration.offsets import critical_offset
-from calibration.results import Result
+from calibration.operators.evolution import total_variation
+from calibration.reduction.escape import log_relaxation_time
+from calibration.reduction.passage import slow_passage
+from calibration.reduction.split import Split
+from calibration.results import Result, several_sizes
 from calibration.setting import Setting
 from surrogate.checks import real_number, require, whole_number
-from surrogate.exits.limit import limit_probability
 from surrogate.misprints import AsPrinted
 from surrogate.seeds import Seed
 
@@ -43,9 +42,10 @@ class EquilibriumDistance(Result):
     floor: float  # the mean distance of as many exact samples as there are runs
     floor_95: float  # and its 95% quantile
     time_to_epsilon: float | None  # the first of `times` at which the distance is within epsilon
-    predicted_plateau: float | None  # the surrogate's error in the split between the phases
-    barriers: tuple[float, float] | None  # the plateau lasts for a time of about exp(barrier)
-    equilibrium: str  # "exact", "limit", or for a user's own dynamics "phase weights"
+    predicted_plateau: float | None  # by how much the start misses the split between the phases
+    log_plateau_time: float | None  # the plateau falls by a factor e in a time of exp(this)
+    barriers: tuple[float, float] | None
+    equilibrium: str  # "exact", "limit", or "phase weights" if the dynamics gives no more
     note: str
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -55,10 +55,11 @@ class EquilibriumDistance(Result):
         return plot_distance(self.times, self.distance, *levels, self.parameters, ax)
 
 
+@several_sizes
 def equilibrium_distance(
     dynamics: str | Dynamics,
     *,
-    q: float,
+    q: float | None = None,
     n: float,
     beta: float | str = "c",
     beta_offset: float = 0.0,
@@ -75,26 +76,24 @@ def equilibrium_distance(
 ) -> EquilibriumDistance:
     """Total variation between the runs' order parameters and equilibrium, on a few intervals.
 
-    At β_c the default start is the calibrated one, or with `as_printed` the paper's. At other β it
-    is the end that is far from equilibrium. A user's own dynamics needs `steps`.
+    At β_c the default start is the calibrated one for this n, or with `as_printed` the paper's. At
+    other β it is the end that is far from equilibrium. A dynamics with no profile needs `steps`.
 
     >>> result = equilibrium_distance("sw", q=10, n=10_000, runs=200, rng=1)
     >>> f"{result.distance[0]:.0%}", result.final_distance < 2 * result.floor_95
     ('100%', True)
     """
-    model = resolve(dynamics, convention=convention, start_from=start_from)
-    setting = Setting.of(model, q=q, n=n, beta=beta, beta_offset=beta_offset)
-    nominal = Setting.of(model, q=q, n=n, beta=beta).beta
+    options: dict[str, Any] = {"q": q, "n": n, "convention": convention, "start_from": start_from}
+    setting = Setting.of(dynamics, beta=beta, beta_offset=beta_offset, **options)
+    model, nominal = setting.dynamics, Setting.of(dynamics, beta=beta, **options).beta
     runs, epsilon = whole_number("runs", runs, 2, 10**8), real_number("epsilon", epsilon, 0, 1)
     chain, cells = setting.chain, equilibrium_cells(setting)
-    built_in = type(model) in MOTIONS
-    require(built_in or steps is not None, f"steps must be given for {model.name}")
-    has_saddle = not built_in or len(surrogate.fixed_points(setting.q, setting.beta)) == 3
+    has_profile, has_saddle = offers(model, "profile"), setting.has_saddle
+    require(has_profile or steps is not None, f"steps must be given for {model.name}")
     calibrated = start is None and has_saddle and nominal == model.critical_beta(setting.q)
     require(calibrated or not as_printed, "as_printed needs beta c and no start")
     if calibrated:
-        offset = critical_offset(model, setting.q, beta_offset=beta_offset, as_printed=as_printed)
-        start = setting.start_at(setting.checked_offset(offset))
+        start = _calibrated_start(setting, as_printed)
     elif start is None:
         start = slow_passage(setting, nominal).start
     if steps is None:
@@ -110,6 +109,7 @@ def equilibrium_distance(
     distance = total_variation(counts / runs, cells.probabilities)
     draws = np.random.default_rng(0).multinomial(runs, cells.probabilities, 10_000)
     noise = total_variation(draws / runs, cells.probabilities)
+    has_plateau = has_saddle and min(setting.barriers) >= LOWEST_BARRIER
     return EquilibriumDistance(
         parameters={
             **setting.parameters,
@@ -125,31 +125,41 @@ def equilibrium_distance(
         floor=float(noise.mean()),
         floor_95=float(np.quantile(noise, 0.95)),
         time_to_epsilon=next(iter(paths.times[distance <= epsilon].tolist()), None),
-        predicted_plateau=_plateau(setting, start) if has_saddle else None,
+        predicted_plateau=_plateau(setting, start) if has_plateau and is_number(start) else None,
+        log_plateau_time=log_relaxation_time(setting) if has_plateau and has_profile else None,
         barriers=setting.barriers if has_saddle else None,
         equilibrium=cells.source,
         note=NOTE,
     )
 
 
+def _calibrated_start(setting: Setting, as_printed: AsPrinted) -> float:
+    """The 1/√n term needs a barrier. It fades out with it, where it would grow without bound."""
+    split = Split(setting)
+    offset = split.critical_offset(as_printed)
+    if not as_printed:
+        limit = critical_offset(setting.dynamics, setting.q, beta_offset=setting.beta_offset)
+        offset = limit + (offset - limit) * min(min(setting.barriers) / LOWEST_BARRIER, 1)
+    return setting.start_at(setting.checked_offset(offset))
+
+
 def _horizon(setting: Setting, nominal: float) -> int:
     """Time enough to leave any unstable point, and then to settle in any stable one."""
-    q, n = setting.q, setting.n
-    if len(points := surrogate.fixed_points(q, setting.beta)) < 3:
-        passage = slow_passage(setting, nominal)
-        if passage.growth.law == "power":
-            return math.ceil(np.nanmin([3 * passage.time, 50 * n**passage.growth.slope]))
-    motion = MOTIONS[type(setting.dynamics)](q, setting.beta)
-    paces = [min(1 / max(abs(motion.rate(point)), 1e-9), math.sqrt(n)) for point in points]
-    if len(points) == 3:
-        return math.ceil((math.log(n) / 2 + 4) * (paces[1] + max(paces[0], paces[2])))
-    return math.ceil(np.nanmax([2 * passage.time, (math.log(n) / 2 + 4) * (sum(paces) + q)]))
+    profile, n = setting.profile, setting.n
+    # A fluctuation grows by √n to leave a point, and four more e-folds leave under 2% behind.
+    folds = math.log(n) / 2 + 4
+    move = 1 / (profile.move_probability or 1)
+    # Where a rate vanishes, noise takes a run on within √n moves.
+    paces = [1 / max(abs(point.rate), 1 / (move * math.sqrt(n))) for point in profile.points]
+    if profile.has_saddle:
+        return math.ceil(folds * (paces[1] + max(paces[0], paces[2], move)))
+    passage = slow_passage(setting, nominal)
+    descent = 3 * math.exp(passage.rough_log_time)
+    if passage.growth.law == "power":
+        return math.ceil(descent)
+    return math.ceil(max(descent, folds * (sum(paces) + move)))
 
 
-def _plateau(setting: Setting, start: Any) -> float | None:
-    if not isinstance(start, Real) or min(setting.barriers) < LOWEST_BARRIER:
-        return None
-    z = setting.surrogate
-    ordered = limit_probability(z, z.initial(setting.offset_of(float(start))), "right")
-    log_odds = setting.dynamics.ordered_log_odds(setting.q, setting.beta, setting.n)
-    return float(abs(ordered - expit(log_odds)))
+def _plateau(setting: Setting, start: float) -> float:
+    ordered = Split(setting).ordered_probability(setting.offset_of(float(start)))
+    return float(abs(ordered - expit(setting.ordered_log_odds)))
