@@ -1,0 +1,1 @@
+"""The theorems of both papers, case by case, on the true chains."""
