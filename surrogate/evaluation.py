@@ -21,6 +21,7 @@ def evaluate(name: str, function: Callable[..., Real], x: Real, *more: Real) -> 
     try:
         if not isinstance(x, np.ndarray) and is_traced(x):
             return jax.numpy.vectorize(lambda *xs: _checked(name, function(*xs), ()))(x, *more)
+        x = np.asarray(x)
         # An eager jax.numpy call compiles for every new shape, so there are only a few shapes.
         spare = (1 << (x.size - 1).bit_length()) - x.size
         if more or x.size <= 256 or not spare:

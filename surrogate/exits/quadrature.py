@@ -19,15 +19,27 @@ INTEGRATE[:, 0] = 0
 
 # Values a hair inside the ends show a jump that lies beyond the outermost nodes.
 PROBES = np.r_[1e-14, NODES, 1 - 1e-14]
+HAIR = 4 * np.finfo(float).eps  # the least share of its size by which a probe is inside
 _misfit = (EXTEND - np.eye(ORDER + 2))[:, [0, -1]]
 ROUGHNESS = np.c_[_coefficients[-2:].T, _misfit]  # all four vanish on a smooth function
 
 
-def composite(panels: int, graded: tuple[bool, bool] = (False, False)) -> tuple[np.ndarray, ...]:
-    """The rule on equal panels of [0, 1], the outer ones `graded` to resolve any boundary layer."""
+def rule_on(edges: Any) -> tuple[Any, Any]:
+    """The nodes and weights of the panels between `edges`, along the last axis."""
+    widths = (edges[..., 1:] - edges[..., :-1])[..., None]
+    shape = (*edges.shape[:-1], -1)
+    return (edges[..., :-1, None] + widths * NODES).reshape(shape), (widths * WEIGHTS).reshape(
+        shape
+    )
+
+
+def graded_edges(panels: int, graded: tuple[bool, bool]) -> np.ndarray:
+    """Equal panels of [0, 1], the outer ones `graded` to resolve any boundary layer."""
     layers = 16.0 ** -np.arange(1, 9) / panels
-    edges = np.unique(
+    return np.unique(
         np.r_[np.linspace(0, 1, panels + 1), layers * graded[0], (1 - layers) * graded[1]]
     )
-    widths = np.diff(edges)[:, None]
-    return (edges[:-1, None] + widths * NODES).ravel(), (widths * WEIGHTS).ravel()
+
+
+def composite(panels: int, graded: tuple[bool, bool] = (False, False)) -> tuple[np.ndarray, ...]:
+    return rule_on(graded_edges(panels, graded))

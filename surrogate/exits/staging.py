@@ -8,6 +8,8 @@ import numpy as np
 
 from surrogate.backend import Real, is_traced
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 
 def frozen(value: Any) -> Any:
     """`value` without its derivative. Under grad alone that is plain, and can steer a loop."""
@@ -19,20 +21,31 @@ def frozen(value: Any) -> Any:
     return value if is_traced(value) else jax.tree.map(np.asarray, value)
 
 
-def staged(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Call function(xp, *arrays, **static) in NumPy, or compiled if an array is traced."""
+def compiled(*static: str) -> Decorator:
+    """Call function(jax.numpy, *arrays, **static) under jit. JAX is imported by the first call."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.cache
-        def compiled() -> Callable[..., Any]:
+        def jitted() -> Callable[..., Any]:
             import jax
 
             return jax.jit(functools.partial(function, jax.numpy), static_argnames=static)
 
+        return functools.wraps(function)(lambda *arrays, **options: jitted()(*arrays, **options))
+
+    return decorate
+
+
+def staged(*static: str) -> Decorator:
+    """Call function(xp, *arrays, **static) in NumPy, or compiled if an array is traced."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        in_jax = compiled(*static)(function)
+
         @functools.wraps(function)
         def call(*arrays: Any, **options: Any) -> Any:
             if is_traced(*arrays):
-                return compiled()(*arrays, **options)
+                return in_jax(*arrays, **options)
             return function(np, *arrays, **options)
 
         return call
@@ -53,3 +66,22 @@ def states(xp: Any, step: Callable[..., Real], first: Real, *inputs: Real) -> Re
     first = xp.asarray(first)
     later = jax.lax.scan(lambda state, row: (step(state, *row),) * 2, first, inputs)[1]
     return xp.concatenate([first[None], later])
+
+
+def is_hidden(*values: Any) -> bool:
+    """Whether jit or vmap hides any of the values, so that it cannot steer a loop."""
+    if not is_traced(*values):
+        return False
+    import jax
+
+    return any(is_traced(frozen(leaf)) for leaf in jax.tree.leaves(values))
+
+
+def chosen(mask: Real, values: Real, capacity: int) -> Real:
+    """values[mask]. Under jit, the first `capacity` of them, filled up with NaN."""
+    if not is_traced(mask, values):
+        return values[mask]
+    import jax.numpy as jnp
+
+    (index,) = jnp.nonzero(mask, size=capacity, fill_value=len(mask))
+    return jnp.asarray(values).at[index].get(mode="fill", fill_value=np.nan)

@@ -5,15 +5,17 @@ import math
 from typing import NamedTuple
 
 from surrogate.backend import Real, is_traced, namespace
-from surrogate.exits.chain.kernel import step_deviation
+from surrogate.exits.chain.kernel import TRACED_CUTS, step_deviation
 from surrogate.exits.normal import log_ndtr
-from surrogate.exits.quadrature import composite
-from surrogate.exits.staging import frozen
+from surrogate.exits.quadrature import graded_edges, rule_on
+from surrogate.exits.staging import frozen, is_hidden
+from surrogate.exits.survey import NO_CUTS
 from surrogate.exits.window import Window
 from surrogate.processes import Gaussian, Process, is_diffusion
 
 NEVER = -1e200  # log 0, but with finite sums and derivatives
 DEVIATIONS = 39  # a Gaussian has no float's worth of mass beyond
+SPARE_EDGE = 0.5  # stands for a cut that a Gaussian does not reach
 
 
 class Rule(NamedTuple):
@@ -23,10 +25,19 @@ class Rule(NamedTuple):
 
 
 def start_rule(
-    process: Process, start: Real | Gaussian, window: Window, level: int, *, tails: bool = True
+    process: Process,
+    start: Real | Gaussian,
+    window: Window,
+    level: int,
+    *,
+    cuts: Real = NO_CUTS,
+    tails: bool = True,
 ) -> Rule:
-    """With `tails` it suits a function that only a Gaussian's far tail reaches."""
-    xp = namespace(start, window.low, window.high)
+    """A rule for a function of the start that is smooth between `cuts`.
+
+    With `tails` it suits a function that only a Gaussian's far tail reaches.
+    """
+    xp = namespace(start, window.low, window.high, cuts)
     if not isinstance(start, Gaussian):
         left, right = window.beyond(start)
         gone = (left | right)[..., None]
@@ -37,7 +48,7 @@ def start_rule(
     reach = DEVIATIONS if tails else 9
     points, logs, outside = zip(
         *(
-            _gaussian_rule(process, Gaussian(mean, start.variance), window, level, reach)
+            _gaussian_rule(process, Gaussian(mean, start.variance), window, cuts, level, reach)
             for mean in window.images(start.mean)
         ),
         strict=True,
@@ -48,9 +59,9 @@ def start_rule(
 
 
 def _gaussian_rule(
-    process: Process, start: Gaussian, window: Window, level: int, reach: float
+    process: Process, start: Gaussian, window: Window, cuts: Real, level: int, reach: float
 ) -> Rule:
-    xp = namespace(start, window[:2])
+    xp = namespace(start, window[:2], cuts)
     mean, deviation = start.mean[..., None], spread(start)[..., None]
     low, high = (xp.clip(end, -1e100, 1e100) for end in window[:2])
     z_low, z_high = (xp.clip((end - mean) / deviation, -1e50, 1e50) for end in (low, high))
@@ -64,12 +75,19 @@ def _gaussian_rule(
     if not layers and not is_traced(width := frozen(((last - first) * deviation).max())):
         panels = max(panels, min(width / step_deviation(process, window) / 14, 50))
     left, right = (layers and (is_traced(cut[i]) or bool(cut[i])) for i in (0, 1))
-    nodes, weights = composite(max(1, math.ceil(panels * 1.6**level)) + level, (left, right))
-    z = first + (last - first) * nodes
-    logs = xp.log(xp.where(empty, 1.0, last - first) * weights / math.sqrt(2 * math.pi)) - z**2 / 2
+    edges = graded_edges(max(1, math.ceil(panels * 1.6**level)) + level, (left, right))
     # Written so that Gaussians which cover the window share their points exactly.
     low = xp.where(z_low < first, mean + deviation * first, low)
     high = xp.where(z_high > last, mean + deviation * last, high)
+    if len(cuts):
+        cuts = cuts[:TRACED_CUTS] if is_hidden(cuts) else cuts
+        shares = (xp.clip(cuts, -1e100, 1e100) - low) / xp.where(high > low, high - low, 1.0)
+        shares = xp.where((shares > 0) & (shares < 1), shares, SPARE_EDGE)
+        edges = xp.sort(xp.concatenate([edges + 0 * frozen(shares[..., :1]), shares], -1), -1)
+    nodes, weights = rule_on(edges)
+    z = first + (last - first) * nodes
+    lengths = xp.where(empty, 1.0, last - first) * (weights + 1e-100)
+    logs = xp.log(lengths / math.sqrt(2 * math.pi)) - z**2 / 2
     points = xp.where(empty, frozen(window.interior), low + (high - low) * nodes)
     outside = xp.stack([log_ndtr(z_low[..., 0]), log_ndtr(-z_high[..., 0])])
     return Rule(points, xp.where(empty, NEVER, logs), outside)

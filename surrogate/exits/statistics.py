@@ -13,6 +13,7 @@ from surrogate.exits.limit import limit_probability
 from surrogate.exits.refinement import Estimate, refined
 from surrogate.exits.staging import frozen
 from surrogate.exits.start_rule import NEVER, Rule, start_rule
+from surrogate.exits.survey import survey
 from surrogate.exits.window import (
     SIDES,
     check_single,
@@ -56,8 +57,9 @@ def exit_probability(
         if logs.shape[-1] > 1:
             top = frozen(logs.max(-1, keepdims=True))
             logs = top + xp.log(xp.exp(logs - top).sum(-1, keepdims=True))
-        logs = xp.logaddexp(logs[..., 0], rule.log_outside)
-        own, other = logs[index], logs[1 - index]
+        logs = logs[..., 0]
+        own, other = (xp.logaddexp(logs[i], rule.log_outside[i]) for i in (index, 1 - index))
+        other = xp.logaddexp(other, logs[2]) if len(logs) > 2 else other  # runs that never leave
         if not log:
             value = xp.exp(own - xp.logaddexp(own, other))  # rounding cannot take it above 1
             return value, value
@@ -90,7 +92,7 @@ def mean_exit_time(
     """
 
     def mean(xp: Any, rule: Rule, moments: Real) -> tuple[Real, Real]:
-        return (_finite((xp.exp(rule.log_weights) * moments[0]).sum(-1)),) * 2
+        return (_finite(_average(xp, rule, moments[0])),) * 2
 
     return _solve("mean exit time", mean, 1, process, start, window, reflecting, tolerance)
 
@@ -111,7 +113,7 @@ def exit_time_variance(
     """
 
     def variance(xp: Any, rule: Rule, moments: Real) -> tuple[Real, Real]:
-        mean, square = _finite((xp.exp(rule.log_weights) * moments).sum(-1))
+        mean, square = _finite(_average(xp, rule, moments))
         value = square - mean**2
         value = value * require(
             frozen(value) * tolerance >= 1e-14 * frozen(square),
@@ -121,6 +123,11 @@ def exit_time_variance(
         return value, value
 
     return _solve("variance", variance, 2, process, start, window, reflecting, tolerance)
+
+
+def _average(xp: Any, rule: Rule, values: Real) -> Real:
+    weights = xp.exp(rule.log_weights)
+    return (weights * xp.where(weights == 0, 0.0, values)).sum(-1)
 
 
 def _finite(moment: Real) -> Real:
@@ -143,8 +150,11 @@ def _solve(
     window, tolerance = checked_window(window, reflecting), checked_tolerance(tolerance)
     start = checked_start(start, window)
 
+    found = survey(process, start, window)
+    tolerance = found.attainable(tolerance)
+
     def estimate(level: int) -> Estimate:
-        rule = start_rule(process, start, window, level)
+        rule = start_rule(process, start, window, level, cuts=found.start_cuts)
         points, places = rule.points.ravel(), cast(Any, slice(None))
         if points.size > 1 and not is_traced(points):
             points, places = np.unique(points, return_inverse=True)
@@ -155,10 +165,10 @@ def _solve(
         def log_least(logs: Real) -> Real:
             return (by_start(logs) + frozen(rule.log_weights)).max(-1).min()
 
-        question = process, points, window, order, level, tolerance
         if is_diffusion(process):
-            values, final = diffusion_exits(*question)
+            values, final = diffusion_exits(process, points, window, found, order, level, tolerance)
         else:
+            question = process, points, window, found.cuts, order, level, tolerance
             values, final = chain_exits(*question, log_least), False
         value, scale = summarize(namespace(values, rule.log_weights), rule, by_start(values))
         return Estimate(value, scale, final and not isinstance(start, Gaussian))

@@ -34,6 +34,7 @@ def chain_exits(
     process: Any,
     points: Real,
     window: Window,
+    cuts: Real,
     order: int,
     level: int,
     tolerance: float,
@@ -43,7 +44,7 @@ def chain_exits(
 
     From those logarithms, `log_least` bounds the least probability that the caller will report.
     """
-    grid = build_grid(process, points, window, level)
+    grid = build_grid(process, points, window, cuts, level)
     settled = settling_time(process, grid, tolerance)
     values_to = functools.partial(_values, process, grid, window, order, tolerance, settled)
     if order > 0:

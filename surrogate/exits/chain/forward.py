@@ -27,7 +27,7 @@ def chain_laws(question: Question, times: Real) -> Estimate:
         ),
     )
     steps = max(int(times.max()), 1)
-    grid = kernel.build_grid(process, points, window, level)
+    grid = kernel.build_grid(process, points, window, np.zeros(0), level)
     settled = kernel.settling_time(process, grid, tolerance)
     changing = steps if is_traced(settled) else int(min(settled + 1, steps))
     kernel.check_cost(grid, changing, steps)

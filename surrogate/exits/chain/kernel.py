@@ -10,12 +10,14 @@ from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, require
 from surrogate.evaluation import evaluate
 from surrogate.exits.normal import ndtr
-from surrogate.exits.quadrature import NODES, ORDER, composite
+from surrogate.exits.quadrature import NODES, ORDER, rule_on
 from surrogate.exits.staging import frozen
+from surrogate.exits.survey import cuts_within
 from surrogate.exits.window import Window
 
 MOST_NODES = 4000
 TRACED_PANELS = (12, 16)
+TRACED_CUTS = 4
 # Every step up to 4096 is looked at, and then pairs of steps ever further apart.
 TIMES = np.r_[np.arange(4097.0), (np.ceil(1.5 ** np.arange(21, 60))[:, None] + [0, 1]).ravel()]
 
@@ -33,7 +35,8 @@ class Grid(NamedTuple):
         return Window(self.low, self.high, reflects, (False, False))
 
 
-def build_grid(process: Any, points: Real, window: Window, level: int) -> Grid:
+def build_grid(process: Any, points: Real, window: Window, cuts: Real, level: int) -> Grid:
+    """Gauss nodes on panels that end at the survey's `cuts`, and at most 8 deviations wide."""
     xp = namespace(points, window[:2])
     require(~xp.isinf(frozen(points)), "a chain's start must be finite; got inf")
     low, high = window[:2]
@@ -42,34 +45,45 @@ def build_grid(process: Any, points: Real, window: Window, level: int) -> Grid:
         reach = frozen(noise) * 16 * 1.6**level
         low = frozen(points.min()) - reach if window.infinite[0] else low
         high = frozen(points.max()) + reach if window.infinite[1] else high
-    sample = frozen(low + (high - low) * composite(2)[0])
-    noise = frozen(variances(process, sample, np.array([0.0, 1.0, TIMES[-1]]))).min() ** 0.5
-    means = frozen(evaluate("mean", process.mean_at, sample))
-    xp = namespace(means, sample)
-    # A map that stretches makes the answer vary faster than the kernel does.
-    slope = xp.nan_to_num(xp.median(abs(xp.diff(means) / xp.diff(sample))))
-    deviations = frozen(high - low) / noise * xp.maximum(1.0, slope / 1.5)
-    if is_traced(deviations):
-        panels = TRACED_PANELS[level]
-    else:
-        panels = (
-            math.ceil(deviations / 8 * (1.08 if any(window.infinite) else 1.25) ** level) + level
-        )
-        require(
-            panels * ORDER <= MOST_NODES,
-            f"the tolerance needs over {MOST_NODES} nodes on ({frozen(low):.6g}, "
-            f"{frozen(high):.6g}), where a step's deviation can be as small as {noise:.3g}: "
-            "narrow the window. With an infinite end, the answer may be 0 or infinite",
-        )
-    nodes, weights = composite(panels)
-    nodes = low + (high - low) * nodes
+    nodes, weights = rule_on(_edges(process, low, high, cuts, level, any(window.infinite)))
     rows = namespace(nodes, points).concatenate([nodes, points])
     means = evaluate("mean", process.mean_at, rows)
     ok = namespace(means).isfinite(frozen(means))
     means = means * require(
         ok, lambda: f"the mean is not finite at {first_failing(ok, frozen(rows))}"
     )
-    return Grid(low, high, nodes, (high - low) * weights, rows, means, process.move_probability)
+    return Grid(low, high, nodes, weights, rows, means, process.move_probability)
+
+
+def _edges(process: Any, low: Real, high: Real, cuts: Real, level: int, infinite: bool) -> Real:
+    cuts = cuts_within(cuts, low, high, high)
+    xp = namespace(low, high, cuts)
+    cuts = xp.sort(cuts)
+    bounds = xp.concatenate([xp.array([low]), cuts, xp.array([high])])
+    fixed = frozen(bounds)
+    sample = fixed[:-1, None] + (fixed[1:] - fixed[:-1])[:, None] * NODES
+    noise = frozen(variances(process, sample.ravel(), np.array([0.0, 1.0, TIMES[-1]]))) ** 0.5
+    means = frozen(evaluate("mean", process.mean_at, sample))
+    if is_traced(noise, means):
+        xp = namespace(noise, means)
+        even = low + (high - low) * np.linspace(0, 1, TRACED_PANELS[level] + 1)
+        fits = xp.all(cuts[TRACED_CUTS:] == high) & ~xp.isnan(cuts).any()
+        return xp.sort(xp.append(even, cuts[:TRACED_CUTS])) * require(fits, "too many features")
+
+    # A map that stretches makes the answer vary faster than the kernel does.
+    slopes = np.nan_to_num(np.median(abs(np.diff(means) / np.diff(sample)), 1))
+    deviations = np.diff(fixed) / noise.min() * np.maximum(1.0, slopes / 1.5)
+    panels = np.ceil(deviations / 8 * (1.08 if infinite else 1.25) ** level) + level
+    require(
+        panels.sum() * ORDER <= MOST_NODES,
+        f"the tolerance needs over {MOST_NODES} nodes on ({fixed[0]:.6g}, {fixed[-1]:.6g}), where "
+        f"a step's deviation can be as small as {noise.min():.3g}"
+        + (f" and the functions have {len(cuts)} jumps, kinks or spikes" if len(cuts) else "")
+        + ": narrow the window. With an infinite end, the answer may be 0 or infinite",
+    )
+    piece = np.repeat(np.arange(len(panels)), panels.astype(int))
+    share = (np.arange(len(piece)) - (panels.cumsum() - panels)[piece]) / panels[piece]
+    return xp.append(bounds[piece] + (bounds[piece + 1] - bounds[piece]) * share, high)
 
 
 def variances(process: Any, x: Real, times: Real) -> Real:

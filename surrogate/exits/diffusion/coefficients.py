@@ -8,7 +8,7 @@ import numpy as np
 from surrogate.backend import Real, namespace
 from surrogate.checks import first_failing, require
 from surrogate.evaluation import evaluate
-from surrogate.exits.quadrature import DIFFERENTIATE, EXTEND, INTEGRATE, PROBES, ROUGHNESS
+from surrogate.exits.quadrature import DIFFERENTIATE, EXTEND, HAIR, INTEGRATE, PROBES, ROUGHNESS
 from surrogate.exits.staging import frozen, states
 
 GENTLE = 8.0  # the largest k·width at which exp(∫k) is integrated directly
@@ -23,9 +23,15 @@ class Coefficients(NamedTuple):
     mass: Real  # μ
 
 
-def sample_coefficients(process: Any, edges: Real, probes: Real = PROBES) -> Coefficients:
-    width = edges[1:] - edges[:-1]
-    x = edges[:-1, None] + width[:, None] * probes
+def sample_coefficients(process: Any, edges: Real) -> Coefficients:
+    width, hair = edges[1:] - edges[:-1], HAIR * abs(edges)
+    x = edges[:-1, None] + width[:, None] * PROBES
+    xp = namespace(edges)
+    x = xp.minimum(xp.maximum(x, (edges + hair)[:-1, None]), (edges - hair)[1:, None])
+    return coefficients_at(process, x, width)
+
+
+def coefficients_at(process: Any, x: Real, width: Real) -> Coefficients:
     drift = evaluate("drift", process.drift_at, x)
     if callable(process.volatility):
         mass = 2 / evaluate("volatility", process.volatility_at, x) ** 2

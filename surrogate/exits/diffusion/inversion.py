@@ -13,6 +13,7 @@ import scipy.special
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import require
 from surrogate.evaluation import evaluate
+from surrogate.exits.diffusion.compartments import Compartment
 from surrogate.exits.diffusion.mesh import build_mesh
 from surrogate.exits.diffusion.resolvent import Reach, powers, transforms
 from surrogate.exits.diffusion.scale_function import at_edges
@@ -87,7 +88,12 @@ def _band(question: Question, times: Real, top: Real) -> Estimate:
         s = shift + 1j * np.pi / 2 * np.arange(count) / top
         reach = Reach(span, shift, abs(s[-1]), digits, from_ends)
         mesh = build_mesh(
-            process, knots, window, level, tolerance / 10, reach.too_wide, TRACED_PANELS
+            Compartment(process, window, np.zeros(0)),
+            knots,
+            level,
+            tolerance / 10,
+            reach,
+            TRACED_PANELS,
         )
         work = max(len(mesh.edges), count // 2) * count
         require(work <= MOST_WORK, too_sharp)

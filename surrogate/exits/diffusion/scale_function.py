@@ -10,26 +10,65 @@ import numpy as np
 
 from surrogate.backend import Real, namespace
 from surrogate.exits.diffusion.coefficients import Coefficients
+from surrogate.exits.diffusion.compartments import Compartment, compartments, in_order
 from surrogate.exits.diffusion.mesh import Mesh, build_mesh
 from surrogate.exits.diffusion.panels import Panels, panel_series
 from surrogate.exits.diffusion.singular_ends import WALL
 from surrogate.exits.quadrature import WEIGHTS
 from surrogate.exits.staging import frozen, staged, states
 from surrogate.exits.start_rule import NEVER
+from surrogate.exits.survey import Survey
 from surrogate.exits.window import Window
 
 ZERO = np.zeros(1)
 
 
 def diffusion_exits(
-    process: Any, points: Real, window: Window, order: int, level: int, tolerance: float
+    process: Any,
+    points: Real,
+    window: Window,
+    found: Survey,
+    order: int,
+    level: int,
+    tolerance: float,
 ) -> tuple[Real, bool]:
-    """Two rows: log P(left) and log P(right) at order 0, and else E τ and, at order 2, E τ²."""
-    mesh = build_mesh(process, points, window, level, tolerance)
-    values = at_edges(mesh.coefficients, reflects=window.reflects, order=order)
-    if order == 0 and not mesh.final:
-        values = values * namespace(values).where(_can_leave(mesh, window), 1.0, np.nan)
-    return values.take(mesh.places, 1), mesh.final
+    """A column for each point, and whether a higher level would give the same.
+
+    At order 0 the rows are log P(left), log P(right) and log P(never). Else they are E τ and, at
+    order 2, E τ².
+    """
+    parts = compartments(process, points, window, found)
+    solved = [_exits(part, points[index], order, level, tolerance) for index, part in parts]
+    values = in_order([values for values, _ in solved], parts, axis=1)
+    return values, all(final for _, final in solved)
+
+
+def _exits(
+    part: Compartment, points: Real, order: int, level: int, tolerance: float
+) -> tuple[Real, bool]:
+    if any(part.closed) and not part.exits:
+        return np.outer([np.inf] * order or [NEVER, NEVER, 0], np.ones(len(points))), True
+    mesh = build_mesh(part, points, level, tolerance)
+
+    def solve(order: int) -> Real:
+        values = at_edges(mesh.coefficients, reflects=part.window.reflects, order=order)
+        return values.take(mesh.places, 1)
+
+    if order > 0:
+        moments = solve(order)
+        if any(part.closed):
+            is_trapped = frozen(solve(0))[part.closed.index(True)] > -WALL / 2
+            moments = moments + np.where(is_trapped, np.inf, 0.0)
+        return moments, mesh.final
+    logs = solve(0)
+    xp = namespace(logs)
+    if not mesh.final:
+        logs = logs * xp.where(_can_leave(mesh, part.window) | any(part.closed), 1.0, np.nan)
+    rows = [*logs, xp.full(len(points), NEVER)]
+    if any(part.closed):
+        trap = part.closed.index(True)
+        rows[trap], rows[2] = rows[2], rows[trap]
+    return xp.array(rows), mesh.final
 
 
 def _can_leave(mesh: Mesh, window: Window) -> Real:
