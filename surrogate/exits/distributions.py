@@ -7,6 +7,7 @@ import numpy as np
 
 from surrogate.backend import Real, namespace
 from surrogate.checks import real_array, require
+from surrogate.exits import time_dependent
 from surrogate.exits.chain.forward import chain_laws
 from surrogate.exits.diffusion.inversion import diffusion_laws
 from surrogate.exits.normal import log_ndtr
@@ -74,6 +75,12 @@ def exit_time_distribution(
     >>> law.right.round(6)
     array([0.069813, 0.453929, 0.666595])
     """
+    if time_dependent.depends_on_time(process, window):
+        return ExitTimeDistribution(
+            *time_dependent.exit_time_distribution(
+                process, start, window, times, False, reflecting, tolerance
+            )
+        )
     window, times = checked_window(window, reflecting), real_array("times", times, 0)
     rows = _solve(process, checked_start(start, window), window, times, np.zeros(0), tolerance)
     left, right, *densities = (rows[..., column] for column in range(4))
@@ -98,6 +105,10 @@ def law_at_time(
     >>> law.cumulative.round(8)
     array([0.5       , 0.84134475])
     """
+    if time_dependent.depends_on_time(process, window):
+        return Law(
+            *time_dependent.law_at_time(process, start, time, points, window, reflecting, tolerance)
+        )
     window = checked_window((-math.inf, math.inf) if window is None else window, reflecting)
     start = checked_start(start, window)
     time, points = real_array("time", time, 0), real_array("points", points)

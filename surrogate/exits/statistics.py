@@ -7,6 +7,7 @@ import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import choice, require
+from surrogate.exits import time_dependent
 from surrogate.exits.chain.backward import chain_exits
 from surrogate.exits.diffusion.scale_function import diffusion_exits
 from surrogate.exits.limit import limit_probability
@@ -47,6 +48,10 @@ def exit_probability(
     '0.6665945766'
     """
     index = SIDES.index(side if side in SIDES else choice("side", side, SIDES))
+    if time_dependent.depends_on_time(process, window):
+        return time_dependent.exit_probability(
+            process, start, window, index, log, reflecting, tolerance
+        )
     if window is None:
         require(reflecting is None, "a reflecting end needs a window")
         checked_tolerance(tolerance)
@@ -90,6 +95,8 @@ def mean_exit_time(
     >>> f"{mean_exit_time(Diffusion(lambda x: 0.5 * x, 0.7), 0.3, (-2, 2)):.10f}"
     '3.0308698290'
     """
+    if time_dependent.depends_on_time(process, window):
+        return time_dependent.exit_time_moment(process, start, window, 1, reflecting, tolerance)
 
     def mean(xp: Any, rule: Rule, moments: Real) -> tuple[Real, Real]:
         return (_finite(_average(xp, rule, moments[0])),) * 2
@@ -111,6 +118,8 @@ def exit_time_variance(
     >>> f"{exit_time_variance(Diffusion(lambda x: 0.0, 1.0), 0.0, (-1, 1)):.10f}"
     '0.6666666667'
     """
+    if time_dependent.depends_on_time(process, window):
+        return time_dependent.exit_time_moment(process, start, window, 2, reflecting, tolerance)
 
     def variance(xp: Any, rule: Rule, moments: Real) -> tuple[Real, Real]:
         mean, square = _finite(_average(xp, rule, moments))

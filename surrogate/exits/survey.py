@@ -89,6 +89,12 @@ def survey(process: Any, start: Real | Gaussian, window: Window) -> Survey:
     return Survey(cuts, noise, zeros, MARGIN * span)
 
 
+def abrupt_places(name: str, function: Callable[[Real], Real], low: float, high: float) -> Real:
+    """The cuts that any one function needs between two finite ends."""
+    with np.errstate(all="ignore"):
+        return _features(name, function, low + (high - low) * QUARTERS, high - low)[0]
+
+
 def _joined(cuts: list[Real]) -> Real:
     """Under jit there are always `TRACED_CUTS`, which are NaN if that is too few."""
     xp = namespace(cuts)
