@@ -6,7 +6,6 @@ the fields are nearly Gaussian even for a colour that few vertices have.
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -27,16 +26,11 @@ def phase_sampler(point: FixedPoint, q: int, n: int, beta: float, convention: st
     size, increase = as_exponential(beta, n, convention)
     pilot = max(PILOT_FIELDS // q, SMALLEST_PILOT)
     shares = metropolis_sampler(partial(_propose, point, q, size, beta + increase), pilot)
-    return shares._replace(draw=partial(_counts, shares.draw, n))
+    return shares._replace(draw=partial(_counts, shares, n))
 
 
-def _counts(
-    shares: Callable[[int, np.random.Generator], NDArray],
-    n: int,
-    count: int,
-    rng: np.random.Generator,
-) -> NDArray:
-    return rng.permuted(rng.multinomial(n, shares(count, rng)), axis=1)
+def _counts(shares: Sampler, n: int, count: int, rng: np.random.Generator) -> NDArray:
+    return rng.permuted(rng.multinomial(n, shares.draw(count, rng)), axis=1)
 
 
 def _propose(

@@ -32,7 +32,7 @@ def estimate(values: NDArray) -> Estimate:
 
 def weighted_mean(phases: Mapping[bool, NDArray], xi: float, xi_error: float) -> Mean:
     """From the values in the disordered phase (under False), the ordered one, or both."""
-    disordered, ordered = (estimate(phases[side]) if side in phases else None for side in (0, 1))
+    disordered, ordered = (estimate(phases[side]) if side in phases else None for side in (False, True))
     if disordered is None or ordered is None:
         (only,) = filter(None, (disordered, ordered))
         return Mean(*only, disordered, ordered)
