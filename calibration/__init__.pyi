@@ -2,6 +2,7 @@ from .chains.configurations import draw_edges as draw_edges
 from .chains.configurations import draw_spins as draw_spins
 from .chains.protocol import Chain as Chain
 from .chains.protocol import PerRun as PerRun
+from .chains.schedules import Ramp as Ramp
 from .dynamics import ChayesMachta as ChayesMachta
 from .dynamics import Dynamics as Dynamics
 from .dynamics import Glauber as Glauber
@@ -47,6 +48,8 @@ from .experiments.sample.sample import equilibrium_start as equilibrium_start
 from .experiments.sample.sample import sample as sample
 from .experiments.simulate import Simulation as Simulation
 from .experiments.simulate import simulate as simulate
+from .experiments.theorems.theorems import Theorems as Theorems
+from .experiments.theorems.theorems import theorems as theorems
 from .experiments.verify.verify import Verification as Verification
 from .experiments.verify.verify import verify as verify
 from .experiments.weights import Weights as Weights

@@ -1,4 +1,4 @@
-"""An experiment asks a dynamics for what it needs, so an empty subclass gives its parent's results."""
+"""An experiment only asks a dynamics, so an empty subclass gives its parent's results."""
 
 import numpy as np
 import pytest
@@ -36,7 +36,7 @@ CALLS = {
     "calibrate": lambda d: calibration.calibrate(d, tolerance=0.1, **SEEDED),
     "advise": lambda d: calibration.advise(d, start_beta=2, **AT),
     "weights": lambda d: calibration.weights(d, **AT),
-    "sample": lambda d: calibration.sample(d, runs=5, **SEEDED),
+    "sample": lambda d: calibration.sample(d, runs=5, rng=1, **AT),
     "fit": fit,
     "couple": lambda d: calibration.couple(d, runs=5, **SEEDED),
     "compare_marginals": lambda d: calibration.compare_marginals(d, runs=30, **SEEDED),

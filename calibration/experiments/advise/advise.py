@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 # The time that the true chain needs, over the estimate: the 2.5% and 97.5% quantiles at random
 # settings, as `python -m benchmarks.validation.advise survey` measures them.
-MEASURED_RANGE = (0.7, 1.35)
+MEASURED_RANGE = (0.8, 1.25)
 
 
 @dataclass(frozen=True)
