@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from surrogate.exits.time_dependent.polynomials import Element, Radau
 
+DAMPING = 0.25  # enough to kill a ripple while it crosses an element, too little to hide an error
+
 
 class Terms(NamedTuple):
     """The equation at each stage, element and node."""
@@ -63,7 +65,10 @@ def _element_matrices(element: Element, terms: Terms) -> tuple[NDArray, NDArray]
     """The weak form of ∂(w/D)/∂t + (∂g/∂t)·w/D + j′ + g′·j = 0, with the flux j = pull·w − w′."""
     widths, velocity, drift, diffusivity, slope, rate = terms
     pull = drift / diffusivity - slope
-    flow = (pull - velocity / diffusivity) @ element.slope_shape - element.slope_slope / widths
+    carry = pull - velocity / diffusivity
+    flow = carry @ element.slope_shape - element.slope_slope / widths
+    # Where the drift dominates, nothing else would damp the ripples that errors leave behind.
+    flow -= abs(carry - slope).min(2, keepdims=True) * (DAMPING / element.degree) * element.ripple_ripple
     flow -= (widths * (rate / diffusivity + slope * pull)) @ element.shape_shape
     if np.ndim(slope):
         flow += slope @ element.shape_slope

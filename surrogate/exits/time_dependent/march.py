@@ -114,7 +114,9 @@ class March:
             shifts = motion.shifts(problem, self.now._replace(mesh=mesh), pins, end)
             passing = motion.passes_a_wall(problem, mesh, shifts, time, end)
             if passing.any() or motion.crushes(mesh, shifts):
-                mesh, self.duration = self._widened(mesh, passing), (end - time) * 0.6
+                gaps = abs(problem.window.ends_at(time) - mesh.edges[[0, -1]])
+                near = gaps < (mesh.edges[-1] - mesh.edges[0]) / 8
+                mesh, self.duration = self._widened(mesh, passing & near), (end - time) * 0.6
                 continue
             trial = self._try(self.now, mesh, shifts, end)
             if max(trial.space_errors.max(), trial.leaks.max(), trial.time_error) <= 1:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate.exits.time_dependent.problem import Problem
+from surrogate.exits.time_dependent.problem import ROUNDING, Problem
 from surrogate.exits.time_dependent.snapshot import Mesh, Piecewise
 
 Profile = Callable[[NDArray], NDArray]
@@ -89,9 +89,12 @@ def merged(
 
 def trimmed(mesh: Mesh, matter: NDArray, walls: NDArray) -> Mesh:
     """Keep the elements that `matter`, and one more on each side."""
-    first, last = np.flatnonzero(matter)[[0, -1]]
-    cut = np.array([first > 1, last < len(matter) - 2])
-    mesh = Mesh(mesh.edges[max(first - 1, 0) : last + 3], mesh.walled & ~cut)
+    edges, (first, last) = mesh.edges, np.flatnonzero(matter)[[0, -1]]
+    kept = np.array([max(first - 1, 0), min(last + 2, len(matter))])
+    # A wall is not given up for a small gain, since the runs may be about to reach it.
+    walled = mesh.walled & (abs(edges[kept] - edges[[0, -1]]) < (edges[-1] - edges[0]) / 3)
+    first, last = np.where(walled, [0, len(matter)], kept)
+    mesh = Mesh(edges[first : last + 1], walled)
     return extended(mesh, matter[[0, -1]], walls)
 
 
@@ -116,4 +119,5 @@ def _errors(
     element = problem.element
     values = profile(lows[:, None] + (highs - lows)[:, None] * element.nodes)
     sizes = np.maximum((abs(values) @ element.flanks).min(1), floors)
-    return abs(values @ element.fit[:, -3:]).sum(1) / (problem.tolerance * sizes)
+    tolerances = problem.tolerance + 100 * ROUNDING * abs(highs) / (highs - lows)
+    return abs(values @ element.fit[:, -3:]).sum(1) / (tolerances * sizes)

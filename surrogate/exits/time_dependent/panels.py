@@ -14,7 +14,7 @@ from surrogate.exits.window import Window
 
 PANEL = Element(22)
 ORDER = len(PANEL.nodes)
-MOST_PANELS = 1000
+MOST_PANELS = 5000
 # Points a hair inside the edges show a jump that lies beyond the outermost nodes.
 PROBES = np.r_[1e-12, PANEL.nodes, 1 - 1e-12]
 
@@ -114,7 +114,8 @@ class Moves(NamedTuple):
 
 def widest(problem: Problem, *, resting: bool) -> float:
     """A panel's width in deviations of a step. Interpolation needs more nodes than a sum does."""
-    return (4.5 if resting else 7.0) * (1.0 if problem.tolerance < 1e-7 else 1.4)
+    widths = (4.5, 6.3, 9.0) if resting else (7.0, 9.8, 12.0)
+    return widths[np.searchsorted([1e-7, 1e-5], problem.tolerance, "right")]
 
 
 def lattice(low: float, high: float, width: float, walls: NDArray, marks: NDArray) -> NDArray:

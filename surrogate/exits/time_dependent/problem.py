@@ -12,6 +12,7 @@ from surrogate.exits.time_dependent.polynomials import polynomials_for
 
 SAME_TIME = 1e-13  # two times within this share of each other count as one
 JUST_BEFORE = 1 - SAME_TIME / 10  # a step that ends on a jump must not see beyond it
+ROUNDING = 4 * np.finfo(float).eps
 HIGHEST_FLOOR = 1e-5  # what each of 10⁵ steps drops must add up to less than the tolerance
 
 

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from surrogate.exits.time_dependent.galerkin import Terms, solve_step
 from surrogate.exits.time_dependent.history import Outflow
-from surrogate.exits.time_dependent.problem import JUST_BEFORE, Problem
+from surrogate.exits.time_dependent.problem import JUST_BEFORE, ROUNDING, Problem
 from surrogate.exits.time_dependent.snapshot import Mesh, Piecewise, Snapshot
 
-ROUNDING = 4 * np.finfo(float).eps
 TIME_ALLOWANCE = 3.0  # the last term of a series in time is at least this much over the next
 QUIET = 0.05  # errors under the floor stay this far below the level that is dropped as negligible
+INWARD = np.array([1, -1])
 SMOOTH_MASS = 1e-5  # rounding moves the solve's own mass by less, and a skipped transient by more
 
 
@@ -177,10 +177,11 @@ def _glide(
     matrix, target = (effects * trust[..., None]).reshape(-1, 3), -(change * trust).ravel()
     if not np.isfinite(matrix).all():
         return before.glide * 0
-    used = (terms.velocity[-1, [0, -1]] @ element.ends).diagonal()
-    velocities = used + np.linalg.lstsq(matrix, target)[0][:2]
+    used, drifts = ((x[-1, [0, -1]] @ element.ends).diagonal() for x in (terms.velocity, terms.drift))
+    fitted = used + np.linalg.lstsq(matrix, target)[0][:2]
+    # An end that closed in faster than the drift would sweep up what lies before it.
+    velocities = INWARD * np.minimum(INWARD * fitted, np.maximum(INWARD * drifts, 0))
     earlier = before.glide[:, 0]
-    return (
-        np.stack([velocities, (velocities - earlier) / duration * (earlier != 0)], 1)
-        * ~mesh.walled[:, None]
-    )
+    steady = (earlier != 0) & (velocities == fitted) & (mesh.walled == before.mesh.walled).all()
+    accelerations = np.where(steady, (velocities - earlier) / duration, 0.0)
+    return np.stack([velocities, accelerations], 1) * ~mesh.walled[:, None]
