@@ -20,17 +20,23 @@ def landings(y: NDArray, window: Window) -> Crossings:
     """A chain leaves when it lands outside."""
     left, right = window.beyond(y)
     runs = np.flatnonzero(left | right)
-    return Crossings(runs, np.where(right[runs], 1, -1), y[runs], 1.0)
+    return Crossings(runs, np.where(left[runs], -1, 1), y[runs], 1.0)
 
 
 def bridge_crossings(
-    x: NDArray, y: NDArray, variance: Real, window: Window, rng: np.random.Generator
+    x: NDArray,
+    y: NDArray,
+    variance: Real,
+    before: tuple[float, float],
+    after: tuple[float, float],
+    rng: np.random.Generator,
 ) -> Crossings:
-    """A diffusion leaves when the Brownian bridge from x to y touches an end."""
-    low = -np.inf if window.reflects[0] else window.low
-    high = np.inf if window.reflects[1] else window.high
+    """A diffusion leaves when the Brownian bridge from x to y touches an end.
+
+    Each end goes in a straight line from its place `before` the step to its place `after`.
+    """
     # An end is touched with probability exp(−2·product/variance).
-    to_low, to_high = (x - low) * (y - low), (high - x) * (high - y)
+    to_low, to_high = (x - before[0]) * (y - after[0]), (before[1] - x) * (after[1] - y)
     product = np.minimum(to_low, to_high)
     runs = np.flatnonzero(product < 20 * variance)
     if len(runs):
@@ -39,9 +45,10 @@ def bridge_crossings(
     if not len(runs):
         return Crossings(runs, runs, x[:0], 1.0)
     right = to_high[runs] < to_low[runs]
-    end = np.where(right, high, low)
-    before, after = abs(x[runs] - end), abs(y[runs] - end)
+    first, last = (np.where(right, ends[1], ends[0]) for ends in (before, after))
+    gap, overshoot = abs(x[runs] - first), abs(y[runs] - last)
     # Given a touch, the time before it over the time after it is inverse Gaussian.
-    mean = before / np.maximum(after, 1e-9 * before)
-    odds = mean * rng.wald(1.0, np.clip(before**2 / variance[runs] / mean, 1e-12, 1e30))
-    return Crossings(runs, np.where(right, 1, -1), end, odds / (1 + odds))
+    mean = gap / np.maximum(overshoot, 1e-9 * gap)
+    odds = mean * rng.wald(1.0, np.clip(gap**2 / variance[runs] / mean, 1e-12, 1e30))
+    shares = odds / (1 + odds)
+    return Crossings(runs, np.where(right, 1, -1), first + shares * (last - first), shares)

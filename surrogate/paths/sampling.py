@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from surrogate.backend import Real, is_traced
 from surrogate.checks import choice, real_array, real_number, require, whole_number
 from surrogate.exits.statistics import mean_exit_time
-from surrogate.exits.window import Window, check_single, checked_start, checked_window
+from surrogate.exits.time_dependent.moving_window import checked_moving_window, depends_on_time
+from surrogate.exits.window import Window, check_single, checked_start
 from surrogate.paths.samples import Exits, Paths
 from surrogate.paths.walk import Walk
 from surrogate.precision import float64
 from surrogate.processes import Gaussian, Process, is_diffusion
-from surrogate.seeds import Seed, seed_of
+from surrogate.seeds import Seed, seed_for, seed_of
 
 METHODS = ("auto", "euler", "sdeint")
 MOST_VALUES = 5 * 10**8
@@ -37,9 +38,9 @@ def sample_paths(
 ) -> Paths:
     """`runs` paths from each start, seen at steps 0, `every`, …, and stopped on leaving `window`.
 
-    A diffusion needs `dt`. `method` is "auto" (exact for chains and a `LinearDiffusion`, else
-    Euler), "euler" or "sdeint". The last two can follow given `increments` of the Brownian motion,
-    of shape (steps,) for one path or (runs, steps).
+    A diffusion needs `dt`. `method` is "auto" (exact for chains and a `LinearDiffusion`; Bessel
+    steps by an end where the noise vanishes; else Euler), "euler" or "sdeint". The last two can
+    follow given `increments` of the Brownian motion, of shape (steps,) or (runs, steps).
 
     >>> from surrogate import Diffusion
     >>> sample_paths(Diffusion(lambda x: -x, 1.0), 0.0, steps=100, dt=0.01, runs=5, every=10, rng=1)
@@ -55,9 +56,9 @@ def sample_paths(
     if increments is not None:
         increments = np.atleast_2d(real_array("increments", increments))
         runs = increments.shape[-2] if runs == 1 else runs
-    window = checked_window((-math.inf, math.inf) if window is None else window, reflecting)
-    dt, (seed, generator) = _step_length(process, dt), _generator(rng)
-    starts = _draw_starts(process, start, window, runs, steps // every + 1, generator)
+    window = checked_moving_window((-math.inf, math.inf) if window is None else window, reflecting)
+    dt, (seed, generator) = _step_length(process, dt), _generator(rng, start)
+    starts = _draw_starts(process, start, window.first, runs, steps // every + 1, generator)
     if increments is not None:
         shape = (*starts.shape, steps)
         require(
@@ -102,9 +103,9 @@ def sample_exits(
     >>> sample_exits(LinearDiffusion(0.5, 0.7), 0.3, (-2, 2), runs=1000, dt=0.05, rng=1)
     Exits(runs=1000, right_fraction=0.6... ± 0.01..., undecided=0, seed=1)
     """
-    checked = checked_window(window, reflecting)
-    dt, (seed, generator) = _step_length(process, dt), _generator(rng)
-    starts = _draw_starts(process, start, checked, runs, 1, generator)
+    checked = checked_moving_window(window, reflecting)
+    dt, (seed, generator) = _step_length(process, dt), _generator(rng, start)
+    starts = _draw_starts(process, start, checked.first, runs, 1, generator)
     if max_time is None:
         typical, steps = _typical_steps(process, start, window, reflecting, dt, starts.size)
     else:
@@ -127,9 +128,10 @@ def _typical_steps(
     try:
         mean = mean_exit_time(process, start, window, reflecting=reflecting, tolerance=0.01)
     except ValueError as error:
-        if is_diffusion(process) or not np.isfinite(window).all():
+        unsolved = depends_on_time(process, window) or not is_diffusion(process)
+        if not unsolved or any(checked_moving_window(window, None).first.infinite):
             raise ValueError(f"give a max_time, since the runs may never end: {error}") from None
-        return 0, 10**5  # a window too wide to solve can still be quick to leave
+        return 0, 10**5  # a window that the solvers refuse can still be quick to leave
     typical = np.max(mean) / dt
     require(
         typical * (runs + 10**4) < 1e11,
@@ -147,11 +149,13 @@ def _step_length(process: Process, dt: float | None) -> float:
     return 1.0
 
 
-def _generator(rng: Seed) -> tuple[int | None, np.random.Generator]:
+def _generator(rng: Seed, start: Any) -> tuple[int | None, np.random.Generator]:
     if isinstance(rng, np.random.Generator):
         return None, rng
     seed = seed_of(rng)
-    return seed, np.random.Generator(np.random.SFC64(seed))  # the quickest of NumPy's
+    # Runs that go on from their last points with the same seed must not repeat their steps.
+    stream = seed if isinstance(start, Gaussian) or is_traced(start) else seed_for([start], seed)
+    return seed, np.random.Generator(np.random.SFC64(stream))  # the quickest of NumPy's
 
 
 def _draw_starts(

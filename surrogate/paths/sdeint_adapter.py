@@ -11,8 +11,8 @@ def runge_kutta_path(process: Any, start: float, increments: NDArray, dt: float)
     """One path by Rößler's SRI2, of strong order 1, on these increments of the Brownian motion."""
     noise = increments[:, None]
     return sdeint.itoSRI2(
-        lambda y, _: np.array([process.drift_at(y[0])], float),
-        lambda y, _: np.array([[process.volatility_at(y[0])]], float),
+        lambda y, t: np.array([process.drift_at(y[0], t)], float),
+        lambda y, t: np.array([[process.volatility_at(y[0], t)]], float),
         np.array([start], float),
         np.arange(len(increments) + 1) * dt,
         dW=noise,

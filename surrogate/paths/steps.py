@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import exprel
 
 from surrogate.backend import Real
-from surrogate.evaluation import on_arrays
+from surrogate.evaluation import evaluate, on_arrays
 from surrogate.processes import LinearDiffusion, is_diffusion
 
 Transition = Callable[[NDArray, int], tuple[NDArray, Real]]
@@ -29,17 +29,27 @@ def transition(process: Any, dt: float, sample: NDArray, *, exact: bool = True) 
         deviation = process.volatility * np.sqrt(dt * exprel(2 * process.rate * dt))
         return lambda x, _: (growth * x, deviation)
     if is_diffusion(process):
-        drift, root = on_arrays("drift", process.drift_at, sample), math.sqrt(dt)
-        if callable(process.volatility):
-            volatility = on_arrays("volatility", process.volatility_at, sample)
-            return lambda x, _: (drift(x) * dt + x, volatility(x) * root)
-        deviation = process.volatility * root
-        return lambda x, _: (drift(x) * dt + x, deviation)
-    mean = on_arrays("mean", process.mean_at, sample)
+        drift, root = coefficient(process, "drift", dt, sample), math.sqrt(dt)
+        volatility = coefficient(process, "volatility", dt, sample)
+        return lambda x, t: (drift(x, t) * dt + x, volatility(x, t) * root)
+    mean = coefficient(process, "mean", dt, sample)
     if not callable(process.variance):
-        return lambda x, t: (mean(x), np.sqrt(process.variance_at(x, t)))
+        return lambda x, t: (mean(x, t), np.sqrt(process.variance_at(x, t)))
     variance = on_arrays("variance", process.variance_at, sample, 0 * sample)
-    return lambda x, t: (mean(x), np.sqrt(variance(x, np.full(len(x), float(t)))))
+    return lambda x, t: (mean(x, t), np.sqrt(variance(x, np.full(len(x), float(t)))))
+
+
+def coefficient(
+    process: Any, name: str, dt: float, sample: NDArray
+) -> Callable[[NDArray, int], Real]:
+    """(x, step number) → the process's "drift", "volatility" or "mean"."""
+    function, given = getattr(process, f"{name}_at"), getattr(process, name, None)
+    if given is not None and not callable(given):
+        return lambda *_: given
+    if process.time_dependent:  # the time stays one number, so that `if t < 1` costs nothing
+        return lambda x, t: evaluate(name, lambda x: function(x, np.float64(t * dt)), x)
+    function = on_arrays(name, function, sample)
+    return lambda x, _: function(x)
 
 
 class Normals:
