@@ -159,5 +159,5 @@ def _expansion(q: Real, beta: Real, convention: str) -> Expansion:
         variance_slope=start.variance_slope + sensitivity * first.squares_slope[..., None],
         third=start.third - 3 * sensitivity * (first.variance / first.gap**2)[..., None],
     )
-    cumulants = cumulants_of_limit(start, future)
-    return Expansion(lower_barrier(q, beta), sums.weights, *cumulants, percolation_grain(beta))
+    expansion = Expansion(lower_barrier(q, beta), sums.weights, *cumulants_of_limit(start, future))
+    return expansion._replace(grain=percolation_grain(beta))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -85,6 +86,7 @@ class PottsDynamics(OwnChain, ABC):
 
     def profile(self, q: float, beta: float) -> Profile:
         points = tuple(self._point(point, q, beta) for point in surrogate.fixed_points(q, beta))
+        energy: Callable[..., NDArray]
         if self.start_from == "graph":  # its free energy has no limit at β = 0
             lowest, energy, beta = 0.0, drifts.cluster_free_energy, max(beta, np.finfo(float).eps)
         else:

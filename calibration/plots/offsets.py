@@ -28,7 +28,8 @@ def plot_offsets(
     """`curves` are on a fine `grid` of q, and `marks` are the points (q, offset) of a table."""
     ax = labelled_axes(ax, "$q$", "critical offset")
     for name, style in CURVES.items():
-        ax.plot(grid, curves[name], **style | {"label": f"{style['label']} ({conventions[name]})"})
+        (line,) = ax.plot(grid, curves[name], **style)
+        line.set_label(f"{style['label']} ({conventions[name]})")
         size = 3 + style.get("linewidth", 1)
         ax.plot(*marks[name], "o", color=style["color"], ms=size, zorder=style.get("zorder"))
     ax.axhline(0, color="grey", linewidth=0.5, zorder=0)

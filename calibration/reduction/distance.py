@@ -50,13 +50,13 @@ def _first_law(
     diffusion: BirthDeath, setting: Setting, origins: Sequence[Origin]
 ) -> tuple[NDArray, float, float]:
     """The law on the cells at time 0, its chance of ending ordered, and that chance's error."""
-    law = sum(origin.weight * _on_cells(diffusion.edges, origin.law) for origin in origins)
+    law = np.sum([each.weight * _on_cells(diffusion.edges, each.law) for each in origins], axis=0)
     if not setting.has_saddle:
         return law, float(expit(setting.ordered_log_odds)), 0.0
     # A run has fallen into a phase once it reaches the highest density on that side of the saddle.
-    cut = max(np.searchsorted(diffusion.middles, setting.phases.saddle), 1)
+    cut = max(int(np.searchsorted(diffusion.middles, setting.phases.saddle)), 1)
     below, above = np.split(np.append(0, np.cumsum(diffusion.rise)), [cut])
-    rising = diffusion.chance_of_rising(below.argmax(), cut + above.argmax())
+    rising = diffusion.chance_of_rising(int(below.argmax()), cut + int(above.argmax()))
     origin, own = origins[0], float(law @ rising)
     if origin.start is None:
         return law, own, 0.0
@@ -73,7 +73,7 @@ def _first_law(
 def _on_cells(edges: NDArray, law: ShareLaw) -> NDArray:
     """What lies beyond a bound is mirrored back."""
     images = edges, 2 * edges[0] - edges, 2 * edges[-1] - edges
-    return sum(abs(np.diff(np.interp(image, *law))) for image in images)
+    return np.abs(np.diff(np.interp(images, *law))).sum(axis=0)
 
 
 def _evolve(
