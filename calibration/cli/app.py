@@ -16,10 +16,23 @@ from calibration.cli.mixing import mixing
 from calibration.cli.report import package_version
 from calibration.cli.sample import sample
 from calibration.cli.simulate import simulate
+from calibration.cli.theorems import theorems
 from calibration.cli.verify import verify
 from calibration.cli.weights import weights
 
-COMMANDS = (constants, verify, advise, calibrate, simulate, sample, weights, mixing, couple, fit)
+COMMANDS = (
+    constants,
+    verify,
+    advise,
+    calibrate,
+    theorems,
+    simulate,
+    sample,
+    weights,
+    mixing,
+    couple,
+    fit,
+)
 BAD_INPUT, SYSTEM_FAULT = 2, 1  # exit statuses
 
 app = typer.Typer(

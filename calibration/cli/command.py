@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from calibration.cli.dynamics_file import DynamicsFile
+from calibration.cli.dynamics_file import loaded
 from calibration.cli.options import OUTPUT
 from calibration.cli.report import Report
 from calibration.cli.scheduler import cluster_at
@@ -54,13 +54,13 @@ def command(
 
 
 def _call(function: Callable[..., Report], options: dict[str, Any]) -> Report:
-    file = DynamicsFile.named_by(options.get("dynamics"))
-    if file is not None:
-        options["dynamics"] = file.load()
+    typed = options["dynamics"]
+    options["dynamics"] = list(map(loaded, typed)) if isinstance(typed, list) else loaded(typed)
+    from_file = options["dynamics"] != typed
     with ExitStack() as resources:
         if (address := options.get("executor")) is not None:
             options["executor"] = resources.enter_context(cluster_at(address))
         report = function(**options)
-    if file is not None:
-        report.parameters["dynamics"] = str(file)  # as a rerun needs it
+    if from_file:
+        report.parameters["dynamics"] = typed  # as a rerun needs it
     return report

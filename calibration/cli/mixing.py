@@ -9,8 +9,6 @@ from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
 from calibration.cli.starts import START_HELP, parsed_start
-from calibration.results import rows_of, several_sizes
-from surrogate.seeds import seed_of
 
 
 @command(options.SETTING, options.REPLICAS)
@@ -23,6 +21,9 @@ def mixing(
         bool, typer.Option("--distance", help="The order parameter's distance from equilibrium.")
     ] = False,
     start: Annotated[str | None, typer.Option("--start", help=START_HELP)] = None,
+    method: Annotated[
+        str | None, typer.Option(help="waiting, shooting or predicted. Default: the cheapest.")
+    ] = None,
     steps: Annotated[float | None, typer.Option("--steps", help="The length of a curve.")] = None,
     epsilon: Annotated[float | None, typer.Option("--epsilon", help="Default: 0.25.")] = None,
     max_steps: Annotated[
@@ -38,23 +39,19 @@ def mixing(
     """Measure mixing: passage times and their growth in n, or distances from equilibrium."""
     mode = {"exact": exact, "distance": distance}
     curve = {"start": None if start is None else parsed_start(start), "steps": steps}
-    own = {"epsilon": epsilon, "max_steps": max_steps, "as_printed": as_printed or None}
-    given = shared | curve | own | {"runs": runs}
-    # Each mode takes its own keywords, so only those that were given go on. Nothing exact is run.
-    unused = ("runs", "rng", "workers", "executor") if exact else ()
+    own = {"method": method, "epsilon": epsilon, "max_steps": max_steps, "runs": runs}
+    given = shared | curve | own | {"as_printed": as_printed or None}
+    # Each mode has its own keywords and defaults, so only what was given goes on.
+    unused = ("runs", "rng", "workers", "executor") if exact else ()  # the operator runs no chain
     keywords = {k: v for k, v in given.items() if v is not None and k not in unused}
+    found: Any = calibration.mixing(dynamics, exact=exact, distance=distance, **keywords)
     if exact or distance:
-        keywords |= {} if exact else {"rng": seed_of(shared["rng"])}
-        found = several_sizes(calibration.mixing)(dynamics, **mode, **keywords)
         report = Report.by_size(
-            found, shared, own=("start",), as_printed=as_printed, **mode, **curve
+            found, shared, own=["start"], as_printed=as_printed, **mode, **curve
         )
         report.summary = {"note": found[0].note}
         return report
-    found = calibration.mixing(dynamics, **keywords)
-    fields = found.to_dict()
-    rows = rows_of(
-        {name: getattr(found, name) for name in fields if isinstance(fields[name], list)}
+    summary = (found.to_dict()["growth"] or {}) | {"note": found.note}
+    return Report.of_rows(
+        found, found.rows(), found.parameters | {"n": shared["n"]} | mode, summary
     )
-    parameters = found.parameters | {"n": shared["n"]} | mode
-    return Report.of_rows(found, rows, parameters, (fields["growth"] or {}) | {"note": found.note})

@@ -29,6 +29,7 @@ class Report:
     table: Iterable[Row]
     draw: Callable[[Any], object]
     digits: int = 6  # of a number without an error
+    layout: Callable[[Sequence[Row], int], str] = text_table
 
     @classmethod
     def by_size(
@@ -84,7 +85,7 @@ class Report:
     def print_table(self) -> None:
         given = {name: value for name, value in self.parameters.items() if value is not None}
         print(readable(given, self.digits), end="\n\n")
-        print(text_table([flat(row) for row in self.table], self.digits))
+        print(self.layout([flat(row) for row in self.table], self.digits))
         if self.summary:
             print()
         for name, value in self.summary.items():

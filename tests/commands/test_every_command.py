@@ -31,6 +31,7 @@ LINES = [
     "fit -q 3 --paths paths.npy",
     "fit -q 3 --exits exits.npy",
     "advise -q 3 -n 1000 --start 1.2",
+    "theorems -q 10 --dynamics sw --only GSV1(1)",
     "mixing -q 3 -n 30 --runs 5",
     "mixing -q 3 -n 12 --exact",
     "mixing -q 3 -n 30 --runs 5 --distance",

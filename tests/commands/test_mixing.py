@@ -62,7 +62,7 @@ def test_reported_seed_reruns_and_every_format_works(cli, mode, tmp_path):
         ("-q 3 -n 20 --beta-offset nan", "beta_offset"),
         ("-q 2.5 -n 20 --exact", "whole number"),
         ("-q 3 -n 1e7 --beta 2 --distance --as-printed", "as_printed needs"),
-        ("-q 3 -n 1e7", "past the limit"),
+        ("-q 3 -n 1e7 --method waiting", "past the limit"),
     ],
 )
 def test_refusals(cli, line, message):

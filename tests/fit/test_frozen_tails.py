@@ -72,11 +72,13 @@ def test_a_diffusion_that_stops_between_records(rate, end):
             z = np.where(out | (abs(z) == end), np.sign(z) * end, moved)
         records.append(z)
     paths, process = np.transpose(records), surrogate.LinearDiffusion(rate, 0.7)
-    assert worst(fit(process, paths=paths)) < BOUND
-    # Ends that no two runs share look like overshoots, after which the last move is whole.
-    last_move_whole = paths * (1 + 1e-9 * rng.random((len(paths), 1)))
-    with pytest.raises((AssertionError, ValueError)):
-        assert worst(fit(process, paths=last_move_whole)) < BOUND
+    found = fit(process, paths=paths)
+    assert worst(found) < BOUND
+    before, after = (part[np.diff(paths) != 0] for part in (paths[:, :-1], paths[:, 1:]))
+    growth = before @ after / (before @ before)
+    variance = np.var(after - growth * before) * 2 * math.log(growth) / (growth**2 - 1)
+    last_move_whole = {"rate": math.log(growth), "volatility": math.sqrt(variance)}
+    assert max(map(abs, scores(found, last_move_whole).values())) > BOUND
 
 
 @pytest.mark.parametrize(

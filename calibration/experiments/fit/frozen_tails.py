@@ -22,16 +22,36 @@ def stops_of(paths: NDArray, changed: NDArray, lazy: bool, continuous: bool) -> 
     """`changed` says in which intervals each path has changed."""
     intervals, last = changed.shape[1], paths[:, -1]
     lengths = np.where(changed.any(axis=1), intervals - changed[:, ::-1].argmax(axis=1), 0)
-    if lazy and changed.any():
-        # A lazy chain also ends on rests. But a window stops a run beyond every value from which
-        # any run has gone on, and of the other runs only the furthest few end there.
-        origins = paths[:, :-1][changed]
-        lengths[(origins.min() <= last) & (last <= origins.max())] = intervals
     midway = np.zeros(len(paths), bool)
-    if continuous:  # such a process stops on the window's very end, which all its runs then share
-        for end in (paths.min(), paths.max()):
-            midway |= (last == end) & (np.sum(last == end) > 1)
+    if not (changed.any() and (lazy or continuous)):
+        return Stops(lengths, midway)
+    # A window stops a run beyond every value from which any run has gone on. Of the other runs,
+    # only the furthest few end there.
+    origins = paths[:, :-1][changed]
+    beyond = (last < origins.min()) | (origins.max() < last)
+    if lazy:  # the last rests of the other runs are real
+        lengths[~beyond] = intervals
+    if continuous:
+        # Runs that stop between records end all but together, where overshoots would scatter them.
+        reach = np.median(np.abs(paths[:, 1:][changed] - origins)) / 2
+        ended = beyond & (lengths > 0)
+        for end in (last[lengths > 0].min(), last[lengths > 0].max()):
+            at_end = ended & (np.abs(last - end) < reach)
+            midway |= at_end & (at_end.sum() > 1)
     return Stops(lengths, midway)
+
+
+def clear_of_stops(paths: NDArray, lengths: NDArray) -> NDArray:
+    """The intervals that begin further in than any in which a run was stopped.
+
+    This serves where the window bounds another quantity than the paths, so that nothing tells how
+    long a last move took.
+    """
+    stopped = np.flatnonzero((lengths > 0) & (lengths < paths.shape[1] - 2))  # once may be chance
+    origins = paths[stopped, lengths[stopped] - 1]
+    above = paths[stopped, -1] > np.median(paths[:, 0])
+    low, high = origins[~above].max(initial=-np.inf), origins[above].min(initial=np.inf)
+    return (low < paths[:, :-1]) & (paths[:, :-1] < high)
 
 
 class Residuals(NamedTuple):

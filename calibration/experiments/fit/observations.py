@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.experiments.fit.frozen_tails import stops_of
+from calibration.experiments.fit.frozen_tails import clear_of_stops, stops_of
 from calibration.experiments.fit.moves import Moves
 from surrogate.checks import require
 
@@ -63,9 +63,9 @@ def transitions_of(paths: Paths, lazy: bool, continuous: bool) -> tuple[Moves, N
     )
     changed, intervals = z[:, 1:] != z[:, :-1], np.arange(z.shape[1] - 1)
     lengths, midway = stops_of(z, changed, lazy, continuous)
-    if paths.projected and continuous:
-        midway = lengths < len(intervals)
     used = inside & (intervals < lengths[:, None])
+    if paths.projected:
+        used &= clear_of_stops(z, lengths)
     count = np.count_nonzero(used & changed)
     require(
         count >= FEWEST_MOVES,
