@@ -33,12 +33,13 @@ def test_an_order_parameter_that_can_jump_past_the_end_of_the_window():
 
 
 @pytest.mark.slow
-def test_a_surrogate_that_does_not_follow_the_order_parameter():
+def test_a_surrogate_that_does_not_follow_the_order_parameter(monkeypatch):
     model = blume_capel((-1, 0.4, 1))
     runs = stopped_runs(model)
     found = calibration.fit(model, n=N, paths=runs.recorded["colour_counts"], every=0.1)
     assert worst(found) < BOUND
     with pytest.raises(ValueError, match="must be colour counts"):
         calibration.fit(model, n=N, paths=runs.order_parameter, every=0.1)
-    noise = (runs.order_parameter[:, 1] - runs.order_parameter[:, 0]).std() / (0.1 * N) ** 0.5
-    assert abs(noise / found.predicted["volatility"] - 1) > 0.1  # so it would have misled
+    monkeypatch.setattr(calibration.MeanField, "surrogate_coordinate", None)
+    with pytest.raises((ValueError, AssertionError), match=r"not proportional|assert"):
+        assert worst(calibration.fit(model, n=N, paths=runs.order_parameter, every=0.1)) < BOUND
