@@ -63,8 +63,8 @@ class Result:
         """`row`, with each estimate and its error as text of the digits that the error allows."""
         named = {f.name: f.metadata.get("error") for f in dataclasses.fields(self)}  # type: ignore[arg-type]
         shown = dict(row)
-        if "standard_error" in row:  # even if what it belongs to is not in the row
-            _, shown["standard_error"] = to_error(0.0, row["standard_error"])
+        for name in row.keys() & {"standard_error", "interval"}:  # whatever they belong to
+            _, shown[name] = to_error(0.0, row[name])
         for name, value in row.items():
             for other in (named.get(name), f"{name}_interval", f"{name}_error"):
                 if other in row:

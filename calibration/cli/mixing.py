@@ -46,9 +46,8 @@ def mixing(
     keywords = {k: v for k, v in given.items() if v is not None and k not in unused}
     found: Any = calibration.mixing(dynamics, exact=exact, distance=distance, **keywords)
     if exact or distance:
-        report = Report.by_size(
-            found, shared, own=["start"], as_printed=as_printed, **mode, **curve
-        )
+        report = Report.by_size(found, shared, own=["start"])
+        report.parameters |= mode | curve | {"as_printed": as_printed}
         report.summary = {"note": found[0].note}
         return report
     summary = (found.to_dict()["growth"] or {}) | {"note": found.note}

@@ -50,7 +50,7 @@ def simulate(
         records = len(shared["n"]) * (runs if json or csv else 1) * (steps / every + 1)
         width = 1 + sum(shared["q"] or 1 if "colo" in name.lower() else 1 for name in record)
         _require_printable(records, width, json)
-    ramp = {} if beta_end is None else {"beta": Ramp(shared["beta"], beta_end)}
+    ramp: dict[str, Any] = {} if beta_end is None else {"beta": Ramp(shared["beta"], beta_end)}
     found = calibration.simulate(
         start=parsed_start(start),
         steps=steps,

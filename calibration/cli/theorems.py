@@ -11,6 +11,7 @@ from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
 from calibration.results import Row
+from surrogate.checks import require
 
 
 @command(options.REPLICAS)
@@ -28,6 +29,7 @@ def theorems(
     **shared: Any,
 ) -> Report:
     """Test every case of both papers' theorems on the true chains, in a few minutes."""
+    require(all(map(str.strip, only or [])), "--only needs the beginning of a statement")
     found = calibration.theorems(
         q, dynamics=dynamics or None, only=only or None, as_printed=as_printed, **shared
     )

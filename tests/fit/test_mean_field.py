@@ -3,16 +3,10 @@
 import pytest
 
 import calibration
+from examples import blume_capel
 from tests.fit.test_frozen_tails import BOUND, worst
 
 N = 10_000
-
-
-def blume_capel(spins):
-    def log_weight(x, beta):
-        return beta * ((x[2] - x[0]) ** 2 - 0.98 * (x[0] + x[2]))
-
-    return calibration.MeanField(log_weight, spins=spins, beta_range=(1, 5))
 
 
 def stopped_runs(model):
@@ -26,7 +20,7 @@ def stopped_runs(model):
 
 @pytest.mark.slow
 def test_an_order_parameter_that_can_jump_past_the_end_of_the_window():
-    model = blume_capel((-1, 0, 1))
+    model = blume_capel.model
     runs = stopped_runs(model)
     assert len(set(runs.order_parameter[runs.side == 1, -1])) > 1
     assert worst(calibration.fit(model, n=N, paths=runs.order_parameter, every=0.1)) < BOUND
@@ -34,7 +28,8 @@ def test_an_order_parameter_that_can_jump_past_the_end_of_the_window():
 
 @pytest.mark.slow
 def test_a_surrogate_that_does_not_follow_the_order_parameter(monkeypatch):
-    model = blume_capel((-1, 0.4, 1))
+    """The surrogate follows the largest count, and the order parameter adds half the second."""
+    model = calibration.MeanField(lambda x, beta: beta * (x**3).sum(), (1, 0.5, 0), (0.5, 5))
     runs = stopped_runs(model)
     found = calibration.fit(model, n=N, paths=runs.recorded["colour_counts"], every=0.1)
     assert worst(found) < BOUND
