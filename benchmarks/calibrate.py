@@ -12,6 +12,7 @@ from benchmarks.timing import Row, best_time
 from calibration.experiments.calibrate.scores import Outcomes
 from calibration.experiments.calibrate.search import find_root
 from calibration.reduction.settling import settle
+from examples import blume_capel, p_spin
 
 TOLERANCE = 0.002
 PLAIN_RUNS = 512  # are timed, and their time is scaled to the number that the tolerance takes
@@ -29,6 +30,9 @@ def cases() -> Iterator[tuple[str, Any, dict[str, Any]]]:
         for label, name, start_from in chains:
             yield f"{label}, q = {q}, n = {n:,}", name, {"q": q, "n": n, "start_from": start_from}
     yield "CM, q = 10, n = 1,400", "cm", {"q": 10, "n": 1400}
+    for n in (120, 1200):
+        yield f"Blume–Capel, n = {n:,}", blume_capel.model, {"n": n}
+    yield "three spins, n = 210", p_spin.model, {"n": 210}
 
 
 def rows() -> Iterator[Row]:

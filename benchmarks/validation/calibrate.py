@@ -12,7 +12,9 @@ from scipy.special import logit
 import calibration
 import surrogate
 from benchmarks.validation.coupling import header, row
-from calibration.reduction.settling import settle
+from calibration.control_variates.watching import watch
+from calibration.reduction.settling import settle, settled_window
+from examples import blume_capel, p_spin
 
 SEED = 2027
 FINEST = 1e-4  # the least tolerance that `calibrate` takes
@@ -36,6 +38,8 @@ def cases(*qs: int) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     for q in qs:
         for label, dynamics in CHAINS.items():
             yield label, dynamics, {"q": q, "n": size_at(10, q)}
+    yield "Blume–Capel", blume_capel.model, {"n": 111}
+    yield "Three spins", p_spin.model, {"n": 208}
 
 
 def unbiased() -> None:
@@ -69,6 +73,29 @@ def coverage(repeats: int = 200) -> None:
         )
         runs, gain = max(f.runs for f in found), min(f.gain for f in found)
         row(label, place.get("q", ""), place["n"], covered, f"{spread:.2f}", runs, f"{gain:,.0f}")
+
+
+def neglected(runs: int = 20_000) -> None:
+    """The variates leave out all but the largest component after a step. What does the next add?"""
+    header("Chain", "q", "Barrier 5", "Barrier 10")
+    for label in ("CM", "SW"):
+        for q in (4, 10):
+            row(
+                label,
+                q,
+                *(f"{second_component(label, q, barrier, runs):.0e}" for barrier in (5, 10)),
+            )
+
+
+def second_component(label: str, q: int, barrier: float, runs: int) -> float:
+    """The mean of its chance of ending ordered, summed over the moves of a run."""
+    found = calibrate(CHAINS[label], q=q, n=size_at(barrier, q), rng=SEED)
+    setting, rng = found.setting, np.random.default_rng(SEED)
+    variates = setting.dynamics.control_variates(q, setting.n, setting.beta)
+    states = variates.first_states(found.start, runs, rng)
+    watched = watch(setting.chain, states, 1, 10**5, settled_window(setting), rng=rng, workers=1)
+    seconds = watched.following("second_largest")[variates.moves(watched)]
+    return variates.of_component(seconds)[:, 0].sum() / runs
 
 
 def aimed(dynamics: Any, probability: float) -> Any:
@@ -118,6 +145,6 @@ def first_order() -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (unbiased, coverage, first_order)}
+    tables = {table.__name__: table for table in (unbiased, neglected, coverage, first_order)}
     for name in sys.argv[1:] or tables:
         tables[name]()

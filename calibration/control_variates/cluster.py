@@ -2,6 +2,9 @@
 
 A step colours (or activates) the components, and percolates within the giant's class. Each draw
 changes the sigmoids by an amount whose conditional mean is known, and what is left has mean zero.
+
+The mean after a percolation is that of a sum over all the new components, while a step's row has
+only the largest. The second adds next to nothing: docs/calibrate.md bounds it.
 """
 
 import math

@@ -23,6 +23,8 @@ def mean_over_components(
 
     `function` adds a last axis, is smooth over `width` vertices, and is 0 for small components.
     """
+    if len(m) == 0:
+        return function(m)
     m, places = np.unique(m, return_inverse=True)
     # Up to the end of the critical window, the largest components are no larger than at its end.
     law = GiantLaw(m, np.maximum(p, (1 + m ** (-1 / 3)) / m))

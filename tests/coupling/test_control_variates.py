@@ -156,6 +156,14 @@ def test_variates_have_mean_zero_on_the_true_chain(dynamics, start_from, start, 
     assert stats.ttest_1samp(colder.variates(start, states, watched), 0).pvalue.min() < 1e-6
 
 
+@pytest.mark.parametrize(("dynamics", "start"), [("cm", 5.0), ("sw", 5.0), ("glauber", 0.99)])
+def test_runs_may_all_start_outside_the_window(dynamics, start):
+    rng = np.random.default_rng(1)
+    sides, variates = variates_of(dynamics, q=10, n=150).run(start, 3, (30, 120), 10, rng)
+    assert sides.tolist() == [1, 1, 1]
+    assert abs(variates).max() < 1e-3
+
+
 def test_a_score_does_not_fit_its_own_noise():
     rng = np.random.default_rng(1)
     sides, useless = rng.choice([-1, 1], 60), np.c_[np.zeros(60), rng.normal(size=(60, 30))]
