@@ -109,7 +109,7 @@ def aimed(dynamics: Any, probability: float) -> Any:
 
 
 def first_order() -> None:
-    """(c(n) − c*)·√n = c₁ + O(1/√n), so c₁ is where a line through three sizes meets 1/√n = 0."""
+    """(c(n) − c*)·√n = c₁ + O(1/√n), so c₁ is where the line through two sizes meets 1/√n = 0."""
     header("Chain", "q", "Convention", "β", "Measured c₁", "Derived c₁", "Difference")
     settings = [
         (3, "linear", None),
@@ -118,7 +118,7 @@ def first_order() -> None:
         (5, "linear", 3.8),
     ]
     for q, convention, beta in settings:
-        sizes = np.array([size_at(barrier, q, beta) for barrier in (20, 50, 200)])
+        sizes = np.array([size_at(barrier, q, beta) for barrier in (20, 200)])
         for label in ("CM", "SW", "SW from spins"):
             dynamics = CHAINS[label]
             if beta is None:

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 from functools import partial
 
@@ -8,6 +9,7 @@ from scipy import stats
 
 import calibration
 import surrogate
+from examples.blume_capel import model as blume_capel
 
 
 class MajorityChain(calibration.Chain):
@@ -91,6 +93,17 @@ def test_marginals_of_a_users_own_single_site_dynamics():
     assert right.times[0, -1] == pytest.approx(1, abs=0.02)
     assert right.largest_wasserstein < 1.5 * right.largest_floor
     assert wrong.largest_wasserstein > 2 * wrong.largest_floor
+
+
+def test_marginals_of_a_mean_field_model_follow_its_unstable_direction():
+    compare = partial(calibration.compare_marginals, n=1e4, steps=2, runs=1500, rng=1, workers=1)
+    right = compare(blume_capel)
+    assert right.largest_wasserstein < 1.5 * right.largest_floor
+    process = blume_capel.surrogate(3, blume_capel.critical_beta(3))
+    wrong = compare(blume_capel, surrogate=dataclasses.replace(process, rate=1.5 * process.rate))
+    assert wrong.largest_wasserstein > 2 * wrong.largest_floor
+    with pytest.raises(ValueError, match="compare_marginals"):
+        calibration.couple(blume_capel)
 
 
 def test_marginals_of_glauber_against_a_general_diffusion():

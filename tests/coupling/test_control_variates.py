@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 from scipy.sparse.linalg import spsolve
 
 from calibration.control_variates.component_means import mean_over_components
@@ -17,6 +17,7 @@ from calibration.experiments.calibrate.scores import Outcomes, controlled_scores
 from calibration.random_graphs.connectivity import log_connected
 from calibration.reduction.settling import settled_window
 from calibration.setting import Setting
+from examples.p_spin import model as three_spins
 
 
 def variates_of(dynamics, **place):
@@ -135,6 +136,25 @@ def test_glauber_matches_an_exact_solve():
     assert abs(mean - exact) < 3.5 * error
     other_laws = variates_of("glauber", convention="self-counting", **place).update_laws
     mean, error = estimate(dataclasses.replace(right, update_laws=other_laws), 0.55, 6000, window)
+    assert abs(mean - exact) > 5 * error
+
+
+def test_a_mean_field_model_matches_an_exact_solve():
+    n, window, start = 200, (40, 170), 0.58  # of the sum of the spins, and of their mean
+    beta, ups = three_spins.critical_beta(2), np.arange(120, 186)
+
+    def chance_of_up(others_up):
+        gain = (2 * others_up + 2 - n) ** 3 - (2 * others_up - n) ** 3
+        return special.expit(beta * gain / n**2)
+
+    rises, falls = (1 - ups / n) * chance_of_up(ups), ups / n * (1 - chance_of_up(ups - 1))
+    scale = np.cumsum(np.cumprod(np.append(1, (falls / rises)[1:-1])))  # the gambler's ruin
+    ordered = np.interp(np.arange(n + 1), ups, np.append(0, scale) / scale[-1])
+    exact = stats.binom.pmf(np.arange(n + 1), n, (1 + start) / 2) @ ordered
+    mean, error = estimate(variates_of(three_spins, n=n), start, 2000, window)
+    assert abs(mean - exact) < 3.5 * error
+    assert abs(mean - exact) < 3e-4
+    mean, error = estimate(variates_of(three_spins, n=n, beta=1.001 * beta), start, 2000, window)
     assert abs(mean - exact) > 5 * error
 
 

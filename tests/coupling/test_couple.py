@@ -99,6 +99,17 @@ def test_a_handful_of_updates_is_not_held_against_the_rate(short):
     assert "fewer than 500 updates" in result.verdict
 
 
+@pytest.mark.parametrize(
+    "parent", [calibration.ChayesMachta, calibration.SwendsenWang, calibration.Glauber]
+)
+def test_an_empty_subclass_is_coupled_as_its_parent(parent):
+    class Same(parent):
+        pass
+
+    first, second = (couple(kind(), q=3, n=1e4, runs=3).paths[0] for kind in (parent, Same))
+    assert np.array_equal(first.surrogate, second.surrogate)
+
+
 def test_a_chain_with_rules_of_its_own_is_not_coupled_as_its_parent():
     class Frozen(ChayesMachtaChain):
         def advance(self, state, stops, window, rng):
