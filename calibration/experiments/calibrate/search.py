@@ -37,6 +37,8 @@ class Root(NamedTuple):
 
 
 class Plan(NamedTuple):
+    limit: float  # the runs that plain counts need
+    smallest_batch: float
     first_batch: float
     runs: float  # in all, as far as can be told beforehand
     straddle: float  # the distance of a batch's two starts from the root
@@ -44,60 +46,72 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, target: float, error: float, controlled: bool) -> "Plan":
         variance = target * (1 - target)
+        limit, smallest = variance / error**2, FEWEST_EACH_WAY / variance
         if controlled:
             first, gain = max(FEWEST_CONTROLLED, FEWEST_CONTROLLED_RARE / variance), USUAL_GAIN
         else:
-            first, gain = max(FIRST_SHARE * variance / error**2, FEWEST_EACH_WAY / variance), 1
-        runs = max(variance / error**2 / gain, first)
+            first, gain = max(FIRST_SHARE * limit, smallest), 1
+        runs = max(limit / gain, first)
         # The slope's error is the probit's over the straddle, and the curve's bend biases the root
         # by the straddle squared. A square root makes the one vanish, and the other keep pace.
         probit_error = math.sqrt(variance / (gain * runs)) / density_at(target)
-        return cls(first, runs, math.sqrt(probit_error))
+        return cls(max(limit, runs), smallest, first, runs, math.sqrt(probit_error))
+
+
+class Aim(NamedTuple):
+    """Where the next batch goes."""
+
+    centre: float  # the best guess of the root
+    slope: float  # and of the line's slope
+    lean: float  # of the batch, away from the centre
+    runs: float
 
 
 def find_root(
     run: Callable[[float, int], Outcomes], target: float, error: float, controlled: bool = False
 ) -> Root:
     """Where run(x, runs) ends ordered with probability `target`, to that standard error."""
-    plan, variance = Plan.of(target, error, controlled), target * (1 - target)
-    size, straddle = plan.first_batch, plan.straddle * np.array([-1.0, 1.0])
-    limit, smallest = max(variance / error**2, plan.runs), FEWEST_EACH_WAY / variance
-    centre, lean, slope = 0.0, 0.0, 1.0
-    batches: list[Outcomes] = []
+    plan = Plan.of(target, error, controlled)
+    aim, batches = Aim(centre=0.0, slope=1.0, lean=0.0, runs=plan.first_batch), []
     while True:
-        half = math.ceil(min(size, LARGEST_BATCH) / 2)
-        batches += [run(x, half) for x in (centre + lean + straddle / slope).tolist()]
+        spread = plan.straddle / aim.slope
+        starts = aim.centre + aim.lean - spread, aim.centre + aim.lean + spread
+        batches += [run(x, math.ceil(min(aim.runs, LARGEST_BATCH) / 2)) for x in starts]
         outcomes = Outcomes(*map(np.concatenate, zip(*batches, strict=True)))
-        _require_progress(outcomes.side, error, PATIENCE * (limit + 5 * smallest))
+        _require_progress(outcomes.side, error, plan)
 
-        near = outcomes.where(slope * abs(outcomes.x - centre) < NEAR)
+        near = outcomes.where(aim.slope * abs(outcomes.x - aim.centre) < NEAR)
         counts = equivalent_counts(near)
         line = probit_line(*counts, target)
-        shortfall = (line.probability_error / error) ** 2 - 1 if line.slope > 0 else 1.0
-        slope_variance = line.covariance[1, 1]
-        if shortfall <= 0 and line.slope > CLEAR_SLOPE * math.sqrt(slope_variance):
+        slope_error = math.sqrt(line.covariance[1, 1])
+        if line.slope > CLEAR_SLOPE * slope_error and line.probability_error <= error:
             # Batches follow the noise of earlier ones, which steepens the line by about this.
-            kept = 1 - 2 * slope_variance / line.slope**2
+            kept = 1 - 2 * (slope_error / line.slope) ** 2
             line = line._replace(height=kept * line.height, slope=kept * line.slope)
             return Root(line, counts, outcomes.side)
-
-        miss, slope = line.height + line.slope * centre, max(line.slope, slope / 2)
-        centre -= float(np.clip(miss, -NEAR, NEAR)) / slope
-        so_far = len(near.x)
-        size = max(min(shortfall * so_far + smallest, so_far, LARGEST_SHARE * limit), smallest)
-        # The line is surest at the runs' centre of information, so pull that towards the root.
-        lag = centre + line.covariance[0, 1] / slope_variance
-        lean = float(np.clip(lag * so_far / size, *straddle / slope))
+        aim = _next_aim(aim, line, len(near.x), error, plan)
 
 
-def _require_progress(sides: NDArray, error: float, most_runs: float) -> None:
+def _next_aim(aim: Aim, line: Line, so_far: int, error: float, plan: Plan) -> Aim:
+    """A Newton step towards the root, damped while the line is unsure, with a batch's size."""
+    miss, slope = line.height + line.slope * aim.centre, max(line.slope, aim.slope / 2)
+    centre = aim.centre - float(np.clip(miss, -NEAR, NEAR)) / slope
+    shortfall = (line.probability_error / error) ** 2 - 1 if line.slope > 0 else 1.0
+    wanted = min(shortfall * so_far + plan.smallest_batch, so_far, LARGEST_SHARE * plan.limit)
+    runs = max(wanted, plan.smallest_batch)
+    # The line is surest at the runs' centre of information, so pull that towards the root.
+    lag, most = centre + line.covariance[0, 1] / line.covariance[1, 1], plan.straddle / slope
+    return Aim(centre, slope, float(np.clip(lag * so_far / runs, -most, most)), runs)
+
+
+def _require_progress(sides: NDArray, error: float, plan: Plan) -> None:
     undecided = np.sum(sides == 0)  # each counts as half ordered, so more than a few could bias it
     require(
         undecided <= 1 + error * len(sides),
         f"{undecided} of {len(sides)} runs did not settle: raise max_steps",
     )
     require(
-        len(sides) <= most_runs,
+        len(sides) <= PATIENCE * (plan.limit + PATIENCE * plan.smallest_batch),
         f"no start was found in {len(sides)} runs: the chance of ending ordered does not rise with "
         "the start as the surrogate says it should",
     )
