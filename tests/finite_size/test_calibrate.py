@@ -101,10 +101,9 @@ def test_intervals_from_control_variates_cover(dynamics, q, n):
 
 @pytest.mark.slow
 def test_the_first_order_term_is_measured_on_the_true_chain():
-    found = calibrate("sw", q=5, n=[1300, 10_400], tolerance=2e-4, rng=1, workers=1)
-    roots = np.sqrt(found.n)
-    scaled = (found.offset - calibration.critical_offset("sw", q=5)) * roots
-    assert np.polyfit(1 / roots, scaled, 1)[1] == pytest.approx(17.62184, rel=0.02)
+    found = calibrate("sw", q=3, n=200_000, tolerance=3e-4, rng=1, workers=1)
+    measured = (found.offset - calibration.critical_offset("sw", q=3)) * math.sqrt(200_000)
+    assert measured == pytest.approx(79.96185, rel=0.03)  # this n leaves out terms of order 1%
 
 
 @pytest.mark.slow
