@@ -9,7 +9,6 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.dynamics import offers, resolve
 from surrogate.checks import require
 
 
@@ -41,7 +40,9 @@ def fit(
 ) -> Report:
     """Estimate the growth and noise from your own paths, or the critical offset from exits."""
     require((paths is None) != (exits is None), "give exactly one of --paths and --exits")
-    from calibration.cli.saved_runs import read_exits, read_paths  # pandas is slow to import
+    # These bring in pandas and SciPy, which --help and the other commands should not wait for.
+    from calibration.cli.saved_runs import read_exits, read_paths
+    from calibration.dynamics import offers, resolve
 
     data: dict[str, Any] = {"n": n, "every": 1 if every is None else every}
     if paths is not None:
