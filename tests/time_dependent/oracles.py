@@ -2,13 +2,12 @@
 
 import mpmath
 
-mpmath.mp.dps = 60
 
-
-def between_lines(t, start, low, low_slope, high, high_slope, x=None):
+@mpmath.workdps(60)
+def between_lines(t, start, low, low_slope, high, high_slope):
     """Standard Brownian motion between two straight lines, by images (Anderson, 1960).
 
-    It gives the exit densities on the left and on the right, or with `x` the density there.
+    It gives the exit densities on the left and on the right.
     """
     t, start, low, high = map(mpmath.mpf, (t, start, low, high))
     lines = (low, mpmath.mpf(low_slope)), (high, mpmath.mpf(high_slope))
@@ -21,8 +20,6 @@ def between_lines(t, start, low, low_slope, high, high_slope, x=None):
             images.append((place, weight))
             if abs(weight) * mpmath.npdf(level + slope * t, place, t**0.5) < 1e-70 and count > 2:
                 break
-    if x is not None:
-        return sum(weight * mpmath.npdf(x, place, t**0.5) for place, weight in images)
 
     def flux(x):
         return sum(w * (x - place) / (2 * t) * mpmath.npdf(x, place, t**0.5) for place, w in images)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import surrogate
 from surrogate import Diffusion, Gaussian, LinearDiffusion, sample_exits, sample_paths
@@ -130,3 +130,58 @@ def test_compiled_normals_are_those_of_numpy():
     found = np.empty(200_000)
     compiled_fill()(np.random.default_rng(8), found)
     np.testing.assert_allclose(found, np.random.default_rng(8).standard_normal(200_000), rtol=1e-14)
+
+
+def wright_fisher(up, down):
+    return Diffusion(lambda x: (up * (1 - x) - down * x) / 2, lambda x: np.sqrt(x * (1 - x)))
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_the_law_beside_a_reflecting_end_where_the_noise_vanishes(way):
+    process = Diffusion(lambda x: 0.1 * (0.04 * way - x), lambda x: 0.3 * np.sqrt(way * x))
+    window, reflecting = ((0, np.inf), "left") if way == 1 else ((-np.inf, 0), "right")
+    unit = 0.09 * -math.expm1(-0.5) / 0.4
+    law = stats.ncx2(0.016 / 0.09, 0.02 * math.exp(-0.5) / unit, scale=unit)
+
+    def p_value(method):
+        options = {"window": window, "reflecting": reflecting, "method": method, "rng": 10}
+        paths = sample_paths(process, 0.02 * way, steps=100, dt=0.05, runs=10_000, **options)
+        return stats.kstest(way * paths.values[:, -1], law.cdf).pvalue
+
+    assert p_value("auto") > 1e-3
+    assert p_value("euler") < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("process", "high"),
+    [
+        (Diffusion(lambda x: 1 - x, np.sqrt), 2),
+        (Diffusion(lambda x: 0.5 + 0 * x, np.sqrt), 2),
+        (Diffusion(lambda x: 3 * x, lambda x: 2 * x), 50),
+        (Diffusion(lambda x: 1 - x, lambda x: x**0.75), 2),
+        (Diffusion(lambda x: 1 / x, 1.0), 2),
+    ],
+)
+def test_an_end_that_cannot_be_reached_is_not(process, high):
+    options = {"steps": 100, "dt": 0.03, "runs": 2000, "window": (0, high), "every": 100, "rng": 11}
+    assert not (sample_paths(process, 0.1, **options).exits.side == -1).any()
+    assert (sample_paths(process, 0.1, method="euler", **options).exits.side == -1).any()
+
+
+def test_both_ends_of_wright_fisher_absorb_as_they_should():
+    options = {"steps": 600, "dt": 0.04, "runs": 20_000, "window": (0, 1), "every": 600, "rng": 12}
+    exact = special.betainc(0.3, 0.6, 0.3)
+    exits = sample_paths(wright_fisher(0.7, 0.4), 0.3, **options).exits
+    assert within(exits.side == 1, exact)
+    np.testing.assert_array_equal(exits.positions[exits.side != 0], exits.side[exits.side != 0] > 0)
+    euler = sample_paths(wright_fisher(0.7, 0.4), 0.3, method="euler", **options).exits
+    assert not within(euler.side == 1, exact)
+    neutral = sample_exits(wright_fisher(0, 0), 0.3, (0, 1), runs=10_000, dt=0.01, rng=13)
+    assert within(neutral.exit_time, -2 * (0.3 * math.log(0.3) + 0.7 * math.log(0.7)))
+
+
+def test_going_on_with_the_same_seed_does_not_repeat_the_steps():
+    x = np.zeros(2000)
+    for _ in range(9):
+        x = sample_paths(BROWNIAN, x, steps=1, dt=1, rng=1).values[:, 0, -1]
+    assert within((x - 4.5) ** 2, 9)

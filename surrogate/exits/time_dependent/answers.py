@@ -117,7 +117,7 @@ def exit_time_distribution(
             if not log or trusted.all():
                 return logs if log else np.exp(logs)
         raise ValueError(
-            f"at time {times.flat[np.argmin(trusted.all(0))]:g} a value is below "
+            f"at time {times.flat[trusted.argmin()]:g} a value is below "
             f"{DEEPER_FLOORS[-1]:g}, which is the least here; leave that time out"
         )
 
@@ -223,13 +223,13 @@ def _outside(window: Window, mean: float, variance: float) -> tuple[NDArray, boo
 def _laws(
     problem: Problem, mean: float, variance: float, times: NDArray, points: NDArray, least: float
 ) -> tuple[NDArray, NDArray, NDArray]:
-    """The logarithms of `ExitTimeDistribution`'s five fields, the law at the points, and which of
-    the logarithms can be trusted."""
+    """The logarithms of `ExitTimeDistribution`'s five fields, the law at the points, and the times
+    at which all five can be trusted, if `least` is −inf."""
     window = problem.window.first
     outside, starts_inside = _outside(window, mean, variance)
     later, places = np.unique(times[times > 0], return_inverse=True)
     logs, seen = np.full((5, len(times)), -math.inf), np.zeros((2, len(times), len(points)))
-    trusted = np.ones(logs.shape, bool)
+    trusted = np.ones(len(times), bool)
     if starts_inside:
         logs[2] = np.log1p(-np.exp(outside).sum())
         seen[:, times == 0] = _start_law(window, mean, variance, points)[:, None]
@@ -238,27 +238,24 @@ def _laws(
         found = np.concatenate([laws.log_sides, [laws.log_inside], laws.log_densities])
         logs[:, times > 0] = found[:, places]
         seen[:, times > 0] = laws.density[places], laws.cumulative[places]
-        exact = laws.exact | np.logical_or(window.infinite, window.reflects)[:, None]
-        shut = np.isneginf(laws.log_inside) & laws.exact.all(0)
-        chances = (
-            found
-            + np.log(later) * is_diffusion(problem.process) * np.array([0, 0, 0, 1, 1])[:, None]
-        )
-        ok = (chances >= laws.log_floor) & np.isfinite(chances)
-        ok |= np.concatenate(
-            [
-                exact & ~shut | np.logical_or(window.infinite, window.reflects)[:, None],
-                [shut | problem.window.closed_at(later)],
-                exact,
-            ]
-        )
-        trusted[:, times > 0] = ok[:, places]
+        if least == -math.inf:
+            trusted[times > 0] = _resolved(problem, laws, later)[places]
     logs[:2] = np.minimum(np.logaddexp(logs[:2], outside[:, None]), 0.0)
     gone = np.exp(logs[:2]).sum(0)
     logs[2] = np.where(gone < 0.5, np.log1p(-gone), logs[2])
     if not is_diffusion(problem.process):  # for a chain, time 0 is a step like any other
         logs[3:, times == 0] = outside[:, None]
     return logs, seen, trusted
+
+
+def _resolved(problem: Problem, laws: Laws, times: NDArray) -> NDArray:
+    """Whether everything at each time is either over the floor, or known to be 0."""
+    window = problem.window.first
+    floor = max(laws.log_floor, -np.finfo(float).max)
+    spans = np.log(times) * is_diffusion(problem.process)  # these turn densities into chances
+    sides = (laws.log_sides >= floor) & ((laws.log_densities + spans >= floor) | laws.closed)
+    sides |= laws.exact | np.logical_or(window.infinite, window.reflects)[:, None]
+    return sides.all(0) & ((laws.log_inside >= floor) | laws.closed)
 
 
 def _start_law(window: Window, mean: float, variance: float, points: NDArray) -> NDArray:

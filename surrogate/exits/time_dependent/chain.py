@@ -38,7 +38,9 @@ class Unmoved(NamedTuple):
 class Stepper:
     """Its state is that of the runs inside, as shares of exp(`log_inside`)."""
 
-    def __init__(self, problem: Problem, mean: float, variance: float) -> None:
+    def __init__(
+        self, problem: Problem, mean: float, variance: float, horizon: float = math.inf
+    ) -> None:
         window, chance = problem.window, float(problem.process.move_probability)
         require(
             chance == 1
@@ -48,7 +50,7 @@ class Stepper:
             ),
             "a chain that can rest needs a reflecting end that does not move",
         )
-        self.problem, self.chance, self.landmarks = problem, chance, Landmarks(problem, math.inf)
+        self.problem, self.chance, self.landmarks = problem, chance, Landmarks(problem, horizon)
         self.time, self.work, self.log_floor = 0, 0.0, -math.inf
         self.walls = np.array(window.first[:2])
         self.unmoved: Unmoved | None = Unmoved(mean, variance, *self.walls)
@@ -229,7 +231,10 @@ def laws(
         ),
     )
     steps = times.astype(int)
-    stepper, places = Stepper(problem, mean, variance), {step: i for i, step in enumerate(steps)}
+    stepper, places = (
+        Stepper(problem, mean, variance, steps[-1]),
+        {step: i for i, step in enumerate(steps)},
+    )
     exits, inside = np.full((2, steps[-1] + 1), -math.inf), np.full(steps[-1] + 1, -math.inf)
     seen = np.zeros((2, len(times), len(points)))
     while stepper.time < steps[-1] and stepper.log_inside > max(
@@ -239,17 +244,8 @@ def laws(
         exits[:, stepper.time], inside[stepper.time] = logs, stepper.log_inside
         if len(points) and stepper.time in places and stepper.log_inside > least:
             seen[:, places[stepper.time]] = stepper.law_at(points)
-    sides, shut = (
-        np.logaddexp.accumulate(exits, 1),
-        problem.window.closed_at(np.arange(steps[-1] + 1.0)),
-    )
-    over = np.logical_or.accumulate(shut)[steps - 1]
+    sides, exact = np.logaddexp.accumulate(exits, 1)[:, steps], np.zeros((2, len(steps)), bool)
+    closed = np.logical_or.accumulate(problem.window.closed_at(np.arange(steps[-1] + 1.0)))[steps]
     return Laws(
-        sides[:, steps],
-        inside[steps],
-        exits[:, steps],
-        seen[0],
-        seen[1],
-        stepper.log_floor,
-        np.array([over, over]),
+        sides, inside[steps], exits[:, steps], seen[0], seen[1], stepper.log_floor, exact, closed
     )

@@ -68,7 +68,11 @@ def _element_matrices(element: Element, terms: Terms) -> tuple[NDArray, NDArray]
     carry = pull - velocity / diffusivity
     flow = carry @ element.slope_shape - element.slope_slope / widths
     # Where the drift dominates, nothing else would damp the ripples that errors leave behind.
-    flow -= abs(carry - slope).min(2, keepdims=True) * (DAMPING / element.degree) * element.ripple_ripple
+    flow -= (
+        abs(carry - slope).min(2, keepdims=True)
+        * (DAMPING / element.degree)
+        * element.ripple_ripple
+    )
     flow -= (widths * (rate / diffusivity + slope * pull)) @ element.shape_shape
     if np.ndim(slope):
         flow += slope @ element.shape_slope

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
 from surrogate.exits.time_dependent.polynomials import Element
 from surrogate.exits.time_dependent.problem import SAME_TIME
 
 STEEP = 10.0  # the most by which a log-density may change within one piece of a quadrature
+UNSEEN = 1 / 32  # under the heat kernel, what leaves in this first share of a time is negligible
 
 
 class Outflow(NamedTuple):
@@ -26,70 +26,72 @@ class Outflow(NamedTuple):
     levels: NDArray
 
 
+class Pieces(NamedTuple):
+    """A quadrature of the exits over pieces of time. The densities are rates × exp(logs)."""
+
+    times: NDArray  # for each piece: its start, its nodes and its end, down a column
+    weights: NDArray
+    rates: NDArray  # for each side
+    logs: NDArray
+
+    def masses(self) -> NDArray:
+        return self.weights * self.rates * np.exp(self.logs)
+
+    def log_masses(self) -> NDArray:
+        """Of each side and piece."""
+        top = np.maximum(self.logs[:, :1], self.logs[:, -1:])
+        return top[:, 0] + _log(self._replace(logs=self.logs - top).masses().sum(1))
+
+    def log_densities(self) -> NDArray:
+        """At the end of each piece."""
+        return _log(self.rates[:, -1]) + self.logs[:, -1]
+
+
 class History:
     """The outflows of consecutive steps."""
 
-    def __init__(self, outflows: list[Outflow], element: Element) -> None:
+    def __init__(self, outflows: list[Outflow]) -> None:
         self.starts, self.ends, rates, logs, levels = map(np.array, zip(*outflows, strict=True))
-        self.rates, self.logs, self.levels, self.element = rates.T, logs.T, levels.T, element
+        self.series = np.zeros((logs.shape[1], 3, len(outflows)))
+        self.series[:-1, :2], self.series[:, 2], self.levels = rates.T, logs.T, levels.T
 
-    def exits(self, times: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-        """A quadrature of the exits, in pieces that end at `times` and wherever else they must.
-
-        It gives the pieces' ends, their nodes, and the logarithm of each side's mass at those.
-        """
-        knots = self._knots(times)
-        nodes = self.element.points(knots)
-        step = self._step_of(nodes[:, -1])
-        rates, logs = self._rates(step, nodes), self._logs(step, nodes)
-        return knots[1:], nodes, (rates * np.diff(knots)[:, None] * self.element.weights, logs)
-
-    def log_exits(self, times: NDArray) -> tuple[NDArray, NDArray]:
-        """Ends of pieces of time that include `times`, and each side's log-mass in each piece."""
-        ends, _, (masses, logs) = self.exits(times)
-        top = logs.max(-1, keepdims=True)
-        return ends, top[..., 0] + _log((masses * np.exp(logs - top)).sum(-1))
-
-    def log_densities(self, times: NDArray) -> NDArray:
-        step, times = self._step_of(times), times[:, None]
-        return (_log(self._rates(step, times)) + self._logs(step, times))[..., 0]
+    def pieces(self, times: NDArray, rule: Element) -> Pieces:
+        """They end at `times`, and wherever else they must."""
+        knots = np.unique(np.concatenate([self.ends, times]))
+        from_a_point = self.starts[0] == 0 and self.levels[0, 0] > 0
+        knots = np.concatenate([[UNSEEN * knots[0] if from_a_point else self.starts[0]], knots])
+        # A steep piece is halved again and again towards the end that holds its mass.
+        gaps = np.array([knots[:-1], knots[1:]])
+        rises = np.diff(self._at(gaps)[1], axis=1)[:, 0]
+        halvings = np.log2(abs(rises).max(0) / STEEP)
+        if (steep := halvings > 0).any():
+            heavy, light = np.where(rises[0, steep] > 0, gaps[::-1, steep], gaps[:, steep])
+            counts = np.arange(1, halvings.max() + 1)[:, None]
+            cuts = heavy + (light - heavy) * 0.5**counts
+            knots = np.union1d(knots, cuts[counts < halvings[steep] + 1])
+        lengths = knots[1:] - knots[:-1]
+        nodes = np.vstack([knots[:-1], knots[:-1] + lengths * rule.nodes[:, None], knots[1:]])
+        weights = np.concatenate([[0], rule.weights, [0]])[:, None] * lengths
+        return Pieces(nodes, weights, *self._at(nodes))
 
     def exact(self, times: NDArray) -> NDArray:
         """Where each side's exits came from the heat kernel's gauge, which has no floor."""
-        step = self._step_of(times)
-        return (self.levels[:, step] > 0) & self.rates[:, :, step].any(0)
-
-    def _knots(self, times: NDArray) -> NDArray:
-        knots = np.unique(np.concatenate([self.ends, times]))
-        # Under the heat kernel, nothing leaves in the first 3% of any time.
-        unseen = self.starts[0] == 0 and self.levels[0, 0] > 0
-        knots = np.concatenate([[knots[0] / 32 if unseen else self.starts[0]], knots])
-        gaps = np.stack([knots[:-1], knots[1:]], 1)
-        rises = np.diff(self._logs(self._step_of(gaps.mean(1)), gaps))[..., 0]
-        halvings = np.log2(abs(rises).max(0) / STEEP)
-        if not (steep := halvings > 0).any():
-            return knots
-        # A steep gap is halved again and again towards the end that holds its mass.
-        heavy, light = np.where(rises[0, steep] > 0, gaps[steep].T[::-1], gaps[steep].T)
-        counts = np.arange(1, halvings.max() + 1)[:, None]
-        cuts = heavy + (light - heavy) * 0.5**counts
-        return np.unique(np.concatenate([knots, cuts[counts < halvings[steep] + 1]]))
+        return ((self.levels > 0) & self.series[:, :2].any(0))[:, self._step_of(times)]
 
     def _step_of(self, times: NDArray) -> NDArray:
-        return np.searchsorted(self.ends[:-1] * (1 + SAME_TIME), times)
+        return (self.ends[:-1] * (1 + SAME_TIME)).searchsorted(times)
 
-    def _series(self, series: NDArray, step: NDArray, times: NDArray) -> NDArray:
-        start, end = self.starts[step, None], self.ends[step, None]
-        share = (times - start) / (end - start)
-        return chebyshev.chebval(2 * share - 1, series[..., step, None], tensor=False)
-
-    def _rates(self, step: NDArray, times: NDArray) -> NDArray:
-        return self._series(self.rates, step, times)
-
-    def _logs(self, step: NDArray, times: NDArray) -> NDArray:
-        levels = self.levels[:, step, None]
-        kernel = levels / times + 1.5 * np.log(times)
-        return self._series(self.logs, step, times) - np.where(levels > 0, kernel, 0.0)
+    def _at(self, times: NDArray) -> tuple[NDArray, NDArray]:
+        """The rates and the logs. Each column of `times` lies within one step."""
+        step = self._step_of(times[-1])
+        start, levels = self.starts[step], self.levels[:, None, step]
+        terms = np.empty((len(self.series), *times.shape))
+        terms[0], terms[1] = 1.0, 2 * (times - start) / (self.ends[step] - start) - 1
+        for degree in range(2, len(terms)):
+            terms[degree] = 2 * terms[1] * terms[degree - 1] - terms[degree - 2]
+        values = np.einsum("dsp,dnp->snp", self.series[..., step], terms)
+        kernel = np.where(levels > 0, levels / times + 1.5 * np.log(times), 0.0)
+        return values[:2], values[2] - kernel
 
 
 def _log(value: NDArray) -> NDArray:

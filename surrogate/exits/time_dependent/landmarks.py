@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surrogate.checks import require
+from surrogate.exits.survey import abrupt_places
 from surrogate.exits.time_dependent.problem import SAME_TIME, Problem
 from surrogate.processes import is_diffusion
 
@@ -20,11 +21,10 @@ class Landmarks:
 
     def __init__(self, problem: Problem, horizon: float) -> None:
         self.problem, self.horizon = problem, horizon
-        self.names = (
-            ("drift", "volatility") if is_diffusion(problem.process) else ("mean", "variance")
-        )
-        self.names = [n for n in self.names if callable(getattr(problem.process, n, None))]
-        self.pins, self.jumps, self.leaps = np.zeros(0), [math.inf], []
+        self.names = [name for name, value in vars(problem.process).items() if callable(value)]
+        self.pins = np.zeros(0)  # places
+        self.jumps = [math.inf]  # times
+        self.leaps: list[float] = []  # those at which an end jumps
         self.until, self.low, self.high = 0.0, math.inf, -math.inf
 
     def look_around(self, time: float, until: float, edges: NDArray) -> None:
@@ -42,12 +42,12 @@ class Landmarks:
             if is_diffusion(self.problem.process):
                 self._survey_times(begin, time, edges[0] + SHARES * extent)
         moments = time + SHARES * (self.until - time)
+        if not self.problem.process.time_dependent:
+            moments = moments[:1]
         if not is_diffusion(self.problem.process):
             moments = np.floor(moments)
+        found = _abrupt(lambda x: self._mixture(x, moments), self.low, self.high)
         hair = HAIR * (self.high - self.low)
-        found = abrupt_places(
-            lambda x: self._mixture(x, moments), self.low + hair, self.high - hair
-        )
         known = self.pins[:, None]
         self.pins = np.union1d(self.pins, found[(abs(found - known) > hair).all(0)])
 
@@ -83,8 +83,7 @@ class Landmarks:
                 total = total + self._mixture(x, times)
             return total
 
-        found = abrupt_places(signal, begin, self.until)
-        found = found[found > 1e-12 * self.until]
+        found = _abrupt(signal, begin, self.until)
         self.jumps = sorted([*self.jumps, *found])
         if len(found):
             before, after = (window.at(found * (1 + sign * SAME_TIME))[finite] for sign in (-1, 1))
@@ -96,31 +95,17 @@ class Landmarks:
         x, t = np.broadcast_arrays(x, t)
         total = np.zeros(x.shape[1])
         for weight, name in enumerate(self.names, 2):
-            total += np.sqrt([weight, weight + 3]) @ self.problem.values(name, x, t, checked=False)
+            total += np.sqrt([weight, weight + 3])[: len(x)] @ self.problem.values(
+                name, x, t, checked=False
+            )
         return total
 
 
-def abrupt_places(function: Callable[[NDArray], NDArray], low: float, high: float) -> NDArray:
-    """Each jump and kink, and the flanks of each spike that is wider than 0.05% of the interval."""
-    whole, resolution = high - low, 256 * np.spacing(max(abs(low), abs(high)))
+def _abrupt(signal: Callable[[NDArray], NDArray], low: float, high: float) -> NDArray:
+    """The place where a signal stops being finite counts as a jump."""
 
-    def within(low: float, high: float, count: int) -> list[float]:
-        x = np.linspace(low, high, count + 4)
-        values = np.nan_to_num(function(x), posinf=0.0, neginf=0.0)
-        if high - low <= min(resolution, 1e-11 * whole + 256 * np.spacing(abs(high))):
-            return [x[abs(np.diff(values)).argmax()]]
-        bends = abs(np.diff(values, 4))
-        noise = 1e-13 * abs(values).max()
-        if bends.max() <= noise + 1e-10 * np.ptp(values):
-            return []
-        usual = np.sort(bends.reshape(-1, 32))[:, 12].repeat(32)
-        odd = np.flatnonzero(bends > 100 * usual + noise)
-        found = []
-        for run in np.split(odd, np.flatnonzero(np.diff(odd) > 4) + 1) if len(odd) else []:
-            first, last = x[run[0]], x[run[-1] + 4]
-            closer = within(first, last, 256) if last - first < (high - low) / 2 else []
-            middle = (first + last) / 2
-            found += closer or ([middle] if last - first < 1e-4 * whole else [first, middle, last])
-        return found
+    def finite(x: NDArray) -> NDArray:
+        values = signal(x.ravel()).reshape(x.shape)
+        return np.where(np.isfinite(values), values, 0.0)
 
-    return np.array(within(low, high, 2048))
+    return abrupt_places("process", finite, low, high)

@@ -37,9 +37,11 @@ def blur(problem: Problem, start: float, first_reading: float, landmarks: Landma
     """
     window, noise = problem.window.first, noise_at(problem, start)
     drift = abs(problem.values("drift", np.array([start]), 0.0)[0])
-    scale = min(window.high - window.low, noise * min(first_reading, 1e6) ** 0.5, noise**2 / drift)
-    around = np.array([max(start - scale, window.low), min(start + scale, window.high)])
-    landmarks.look_around(0.0, (scale / noise) ** 2, around)
+    width, reach = window.high - window.low, noise * min(first_reading, 1e6) ** 0.5
+    scale = min(width, reach, noise**2 / drift)
+    seen = scale if math.isinf(width) else min(width, noise**2 / drift)
+    around = np.array([max(start - seen, window.low), min(start + seen, window.high)])
+    landmarks.look_around(0.0, (seen / noise / 2) ** 2, around)
     obstacles = np.append(landmarks.pins, np.compress(window.reflects, window[:2]))
     variance = problem.tolerance * scale**2 / 10
     return variance if ((obstacles - start) ** 2 < variance).any() else 0.0

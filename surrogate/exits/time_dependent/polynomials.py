@@ -55,7 +55,9 @@ class Element:
         self.slope_shape = products(gradients, self.shapes)
         self.slope_slope = products(gradients, gradients).sum(0)
         # The same, of only the two highest Legendre terms in each slope.
-        top = legendre.legvander(roots, degree - 1)[:, -2:] * np.sqrt([2 * degree - 3, 2 * degree - 1])
+        top = legendre.legvander(roots, degree - 1)[:, -2:] * np.sqrt(
+            [2 * degree - 3, 2 * degree - 1]
+        )
         ripples = (gradients * self.weights) @ top
         self.ripple_ripple = (ripples @ ripples.T).ravel()
 

@@ -29,6 +29,10 @@ class Problem:
         self.depth = -math.log(self.negligible)
         self._functions: dict[str, Any] = {}
 
+    def relax(self, tolerance: float) -> None:
+        """Go on to a looser tolerance, now that few of the runs are left."""
+        self.tolerance = max(self.tolerance, min(tolerance, HIGHEST_FLOOR))
+
     def values(self, name: str, x: NDArray, t: Any, *, checked: bool = True) -> NDArray:
         """The process's "drift", "volatility", "mean" or "variance", in the shape of x."""
         given = getattr(self.process, name, None)

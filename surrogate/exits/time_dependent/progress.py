@@ -36,6 +36,7 @@ class Laws(NamedTuple):
     cumulative: NDArray
     log_floor: float
     exact: NDArray  # where each side keeps its relative accuracy even under the floor
+    closed: NDArray  # where the ends have met
 
 
 class Ending(NamedTuple):
@@ -54,50 +55,51 @@ def to_the_end(
     `outside` is the chance to start beyond each end.
     """
     window, tolerance = problem.window, problem.tolerance
-    sides, times, chances = outside.copy(), [np.zeros(1)], [outside.sum(keepdims=True)]
-    last_gaps, finite = None, ~np.array(window.first.infinite)
+    infinite = np.array(window.first.infinite)
+    sides, moments = outside.copy(), _Moments(outside.sum(), 0.0, 0.0)
+    first_time, last_gaps = 0.0, None
     for step in steps:
         exits, inside = step.exits.sum(1), math.exp(step.log_inside)
         sides += exits
-        times.append(step.exit_times)
-        chances.append(step.exits.sum(0))
-        if order and inside < tolerance * MARGIN:
-            moment = _moment(np.concatenate(times), np.concatenate(chances), order)
-            if inside * step.time**order <= MARGIN * tolerance * moment:
-                return Ending(sides, 0.0, moment, step.log_floor)
-        # The other side counts too, since the logarithm of a chance near 1 is made from it.
-        wanted = min(sides[side], max(sides[1 - side], problem.floor))
-        wanted = max(
-            wanted,
-            problem.floor
-            if window.first.infinite[side]
-            else problem.negligible
-            if step.log_floor > -math.inf
-            else 1e-300,
-        )
-        if not order and inside <= MARGIN * tolerance * wanted:
-            return Ending(sides, 0.0, math.nan, step.log_floor)
+        moments = moments.including(step.exit_times, step.exits.sum(0))
+        if order:
+            size, stake = moments.chance * moments[order], inside * step.time**order
+        else:
+            # The other side counts too, since the logarithm of a chance near 1 is made from it.
+            size = min(sides[side], max(sides[1 - side], problem.floor))
+            size, stake = max(size, problem.floor * infinite[side]), inside
+        if stake <= MARGIN * tolerance * size or not inside:
+            break
+        problem.relax(MARGIN * tolerance * size / stake)
 
-        gaps = abs(window.ends_at(step.time)[finite] - step.centre)
+        gaps = abs(window.ends_at(step.time)[~infinite] - step.centre)
         if last_gaps is None or exits.sum() > MARGIN * tolerance * (
-            inside if order else min(wanted, inside)
+            inside if order else min(size, inside)
         ):
             last_gaps = gaps
         if (gaps > FAR * last_gaps).all():
             require(not order, "the exit time's moment is infinite: some runs never leave")
-            runs_off = np.array(window.first.infinite)
-            return Ending(
-                sides + inside * runs_off, inside * (not runs_off.any()), math.nan, step.log_floor
-            )
+            never = inside * (not infinite.any())
+            return Ending(sides + inside * infinite, never, math.nan, step.log_floor)
+        first_time = first_time or step.time
         require(
-            step.time < LONGEST * times[1].max() and step.time < 1e100,
-            f"runs are still inside at time {step.time:.3g}: the exit time's tail is "
-            "too long to follow, or infinite",
+            step.time < LONGEST * first_time,
+            f"runs are still inside at time {step.time:.3g}: the exit time's tail is too long to "
+            "follow, or infinite",
         )
-    moment = _moment(np.concatenate(times), np.concatenate(chances), order)
-    return Ending(sides, 0.0, moment, step.log_floor)
+    return Ending(sides, 0.0, moments[order], step.log_floor)
 
 
-def _moment(times: NDArray, chances: NDArray, order: int) -> float:
-    mean = chances @ times
-    return mean if order == 1 else chances @ (times - mean) ** 2
+class _Moments(NamedTuple):
+    """Of the exits so far, given that the run has left."""
+
+    chance: float
+    mean: float
+    variance: float
+
+    def including(self, times: NDArray, chances: NDArray) -> "_Moments":
+        if not (total := self.chance + chances.sum()) > 0:
+            return self
+        mean = (self.chance * self.mean + chances @ times) / total
+        earlier = self.chance * (self.variance + (self.mean - mean) ** 2)
+        return _Moments(total, mean, (earlier + chances @ (times - mean) ** 2) / total)

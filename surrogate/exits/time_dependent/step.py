@@ -177,7 +177,9 @@ def _glide(
     matrix, target = (effects * trust[..., None]).reshape(-1, 3), -(change * trust).ravel()
     if not np.isfinite(matrix).all():
         return before.glide * 0
-    used, drifts = ((x[-1, [0, -1]] @ element.ends).diagonal() for x in (terms.velocity, terms.drift))
+    used, drifts = (
+        (x[-1, [0, -1]] @ element.ends).diagonal() for x in (terms.velocity, terms.drift)
+    )
     fitted = used + np.linalg.lstsq(matrix, target)[0][:2]
     # An end that closed in faster than the drift would sweep up what lies before it.
     velocities = INWARD * np.minimum(INWARD * fitted, np.maximum(INWARD * drifts, 0))
