@@ -1,6 +1,7 @@
-"""Exact mixing against what one would write with NumPy and SciPy, at the same accuracy."""
+"""Exact mixing against plain NumPy and SciPy, and shooting against waiting, at equal accuracy."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -66,7 +67,7 @@ def build_row() -> Row:
     operator = calibration.transition_operator("sw", q=3, n=100)
 
     def baseline() -> np.ndarray:
-        return convolved_swendsen_wang(operator.states, operator.setting.beta / 100)
+        return convolved_swendsen_wang(operator.states, surrogate.thresholds(3).beta_c / 100)
 
     np.testing.assert_allclose(baseline(), operator.matrix, rtol=1e-9)
     times = best_time(ours, 2), "direct convolution", one_time(baseline)
@@ -94,7 +95,31 @@ def large_glauber_row() -> Row:
     return Row(task, ours, "sparse steps from 1 start (one step's time × steps)", baseline, 2)
 
 
+def shooting_rows() -> Iterator[Row]:
+    """SW at q = 3 and β_c. The shots' time includes that of the exact equilibrium law."""
+
+    def at(barrier: float, **options: Any) -> tuple[float, Any]:
+        n, found = round(barrier / surrogate.barriers(3).ordered), []
+        case = {"q": 3, "n": n, "rng": 1, "workers": 1, **options}
+        return one_time(lambda: found.append(calibration.mixing("sw", **case))), found[0]
+
+    at(5, runs=50)  # to warm up
+    (low_seconds, low), (high_seconds, high) = at(8, runs=400), at(100, runs=400)
+    cap = 50_000
+    seconds, waited = at(8, runs=4, max_steps=cap)
+    one_wait = seconds / np.minimum(waited.times, cap).sum() * low.mean_time
+
+    # An escape time is exponential, so k waits have a relative error of 1/√k.
+    baseline = "waiting (one step's time × steps)"
+    task = "Escape time to 3% at a barrier of 100, against 15% at a barrier of 8"
+    to_3_percent = high_seconds * max(high.log_standard_error / 0.03, 1) ** 2
+    yield Row(task, to_3_percent, baseline, one_wait / 0.15**2, target=1)
+    task = f"Escape time to {low.log_standard_error:.1%} at a barrier of 8"
+    yield Row(task, low_seconds, baseline, one_wait / low.log_standard_error**2, target=100)
+
+
 def rows() -> Iterator[Row]:
+    yield from shooting_rows()
     yield build_row()
     yield worst_case_row("cm", 3, 25)
     yield worst_case_row("sw", 20, 25)
