@@ -140,6 +140,7 @@ def _selected(cases: list[Case], only: str | Iterable[str] | None) -> list[Case]
         return "".join(letters.split())
 
     wanted = [""] if only is None else [only] if np.isscalar(only) else list(only)
+    require(len(cases) > 0 and len(wanted) > 0, "dynamics and only must leave at least one case")
     known = ", ".join(dict.fromkeys(case.statement.partition(" (")[0] for case in cases))
     for text in wanted:
         require(
@@ -147,6 +148,4 @@ def _selected(cases: list[Case], only: str | Iterable[str] | None) -> list[Case]
             f"only must be the beginning of a statement of {known}; got {text!r}",
         )
     beginnings = tuple(map(plain, wanted))
-    kept = [case for case in cases if plain(case.statement).startswith(beginnings)]
-    require(len(kept) > 0, "dynamics and only must leave at least one case")
-    return kept
+    return [case for case in cases if plain(case.statement).startswith(beginnings)]
