@@ -9,7 +9,7 @@ from scipy import sparse, stats
 
 import calibration
 import surrogate
-from calibration.reduction.passage import arrival
+from calibration.reduction.arrival import arrival
 from calibration.setting import Setting
 from tests.mixing.oracles import exact_passage_time, three_spin_log_time
 

@@ -31,7 +31,8 @@ def log_relaxation_time(setting: Setting) -> float:
 
     Its inverse is the sum of the two escape rates.
     """
-    return -float(np.logaddexp(*(-log_escape_time(setting, origin) for origin in PHASES)))
+    log_rates = [-log_escape_time(setting, origin) for origin in PHASES]
+    return -float(np.logaddexp.reduce(log_rates))
 
 
 def _log_spinodal_factor(barrier: float, origin: str) -> float:

@@ -8,9 +8,15 @@ import numpy as np
 
 from calibration.chains.protocol import Window
 from calibration.chains.starts import is_name, is_number
-from calibration.dynamics import ask, offers
-from calibration.dynamics.passage_scales import PassageScales
+from calibration.dynamics import offers
 from calibration.dynamics.profile import Point
+from calibration.reduction.arrival import (
+    arrival,
+    fluctuation,
+    fluctuation_exponent,
+    passage_scales,
+    share_on_arrival,
+)
 from calibration.reduction.descent import Descent
 from calibration.reduction.escape import PHASES, log_escape_time
 from calibration.reduction.split import Split
@@ -25,6 +31,9 @@ class Growth(NamedTuple):
 
     law: str
     slope: float
+
+
+BOTTLENECK = Growth("power", 1 / 3)
 
 
 class Passage(NamedTuple):
@@ -52,24 +61,13 @@ def slow_passage(setting: Setting, beta: float, start: Any = None) -> Passage:
         start = _far_end(setting)
     elif is_name(start):
         start = choice("start", start, ["monochrome", "empty", "balanced"])
-    passage = _escape(setting, start) if setting.has_saddle else _descent(setting, start)
+    passage = (_escape if setting.has_saddle else _into_the_only_phase)(setting, start)
     if not _lies_on_profile(setting, start):
         passage = passage._replace(log_time=math.nan)
     # At β_u + b/n^(2/3) the law is that of β_u, on whichever side of it each n lies.
     if beta != setting.beta and _has_spinodal(replace(setting, beta=beta)):
-        return passage._replace(growth=Growth("power", 1 / 3))
+        return passage._replace(growth=BOTTLENECK)
     return passage
-
-
-def arrival(setting: Setting, phase: str) -> float:
-    """The order parameter at which a run from the saddle has reached this phase."""
-    phases = setting.phases
-    centre = getattr(phases, phase)
-    if not offers(setting.dynamics, "profile"):
-        return setting.n * (phases.saddle + centre) / 2
-    (point,) = (point for point in setting.profile.stable if point.name == phase)
-    margin = _margin(setting, point, phases.saddle)
-    return setting.n * (centre + math.copysign(margin, phases.saddle - centre))
 
 
 def _far_end(setting: Setting) -> str:
@@ -85,7 +83,7 @@ def _escape(setting: Setting, start: Any) -> Passage:
     origin, target = PHASES if rising else PHASES[::-1]
     barrier, barrier_back = setting.barriers if rising else setting.barriers[::-1]
     log_time = log_escape_time(setting, origin) + math.log(chance)
-    # The law needs the far phase to stand out from the noise, and the disordered one always.
+    # A barrier below 1 is lost in the noise. Only the ordered phase's own is allowed for.
     holds = barrier_back >= 1 and (barrier >= 1 or not rising)
     window = _until(arrival(setting, target), rising)
     growth = Growth("exponential", barrier / setting.n)
@@ -104,85 +102,67 @@ def _unpredicted_escape(setting: Setting, start: Any) -> Passage:
     return Passage(start, target, window, growth, math.nan, barrier, barrier)
 
 
-def _descent(setting: Setting, start: Any) -> Passage:
-    """Into the only phase, perhaps through a bottleneck, or away from an unstable point."""
-    profile, n, scales = setting.profile, setting.n, _scales(setting)
-    (target,), share = profile.stable, _share_of(setting, start)
-    rising = share < target.share and target.name == "ordered"
-    others = [p.share for p in profile.points if (p.share < target.share) == rising and p != target]
-    margin = _margin(setting, target, others[0] if others else profile.bounds[not rising])
-    edge = target.share + (-margin if rising else margin)
-    source = profile.points[0]
-    at_source = rising and source.stability == "unstable" and _is_near(setting, source, start)
-    require(
-        edge > source.share + _fluctuation(setting, source) / 2
-        if at_source
-        else (edge > share if rising else n * (share - edge) >= 1 / 2),
-        f"at n = {n:g} and beta = {setting.beta:g} the start already looks like the "
-        f"{target.name} phase; raise n, or start farther from it",
-    )
-    arriving = _exponent(setting, target) / -target.rate if target.rate else math.inf
-    if at_source:
-        leaving = scales.fluctuation_exponent / source.rate if source.rate else math.inf
-        growth = _growth(leaving + arriving, scales)
-        time = rough = math.nan
-        if scales.ascent_time and is_name(start) and start == "empty":
-            time = rough = scales.ascent_time(n, edge)
+def _into_the_only_phase(setting: Setting, start: Any) -> Passage:
+    profile, share = setting.profile, _share_of(setting, start)
+    (target,), lowest = profile.stable, profile.points[0]
+    rising = share < target.share
+    # The last landmark on the way is another fixed point, or else the end of the range.
+    passed = [p.share for p in profile.points if p != target and (p.share < target.share) == rising]
+    edge = share_on_arrival(setting, target, passed[0] if passed else profile.bounds[not rising])
+
+    if lowest.stability == "unstable" and _is_near(setting, lowest, start):
+        is_apart = edge > lowest.share + fluctuation(setting, lowest) / 2
+        _require_apart(setting, target, is_apart)
+        growth, time = _from_an_unstable_point(setting, start, target, edge)
+        rough = time
     else:
-        descent = Descent(profile, n, share, target, margin)
+        _require_apart(setting, target, setting.n * (edge - share) * (1 if rising else -1) >= 1 / 2)
+        descent = Descent(profile, setting.n, share, target, abs(edge - target.share))
         is_stuck = _has_spinodal(setting) and descent.neck is not None
-        growth = Growth("power", 1 / 3) if is_stuck else _growth(arriving, scales)
+        growth = BOTTLENECK if is_stuck else _growth_near(setting, [target])
         rough = descent.time if target.rate else math.nan
         time = rough if descent.is_predictable else math.nan
     if math.isnan(rough):
-        rough = _rough_time(growth, n)
-    return Passage(
-        start, target.name, _until(n * edge, rising), growth, math.log(time), math.log(rough)
-    )
+        rough = _rough_time(growth, setting.n)
+    window = _until(setting.n * edge, rising)
+    return Passage(start, target.name, window, growth, math.log(time), math.log(rough))
 
 
-def _growth(slope_in_log_n: float, scales: PassageScales) -> Growth:
-    if slope_in_log_n == math.inf:
-        return Growth("power", scales.time_exponent)
-    return Growth("logarithmic" if slope_in_log_n else "bounded", slope_in_log_n)
+def _from_an_unstable_point(
+    setting: Setting, start: Any, target: Point, edge: float
+) -> tuple[Growth, float]:
+    """Only noise moves such a start, so only its dynamics can know the time."""
+    ascent_time = passage_scales(setting).ascent_time
+    is_uniform = is_name(start) and start == "empty"
+    time = ascent_time(setting.n, edge) if ascent_time and is_uniform else math.nan
+    return _growth_near(setting, [setting.profile.points[0], target]), time
+
+
+def _growth_near(setting: Setting, points: list[Point]) -> Growth:
+    """To come within n^−a of a point, or to get away from there, takes a·ln n/|rate|."""
+    if any(point.rate == 0 for point in points):
+        return Growth("power", passage_scales(setting).time_exponent)
+    slope = sum(fluctuation_exponent(setting, point) / abs(point.rate) for point in points)
+    return Growth("logarithmic" if slope else "bounded", slope)
 
 
 def _rough_time(growth: Growth, n: int) -> float:
+    """Where a rate all but vanishes, noise takes a run on within a time of order √n."""
     if growth.law == "power":
         return ROUGH_FACTOR * n**growth.slope
     return ROUGH_FACTOR + min(growth.slope * math.log(n), ROUGH_FACTOR * math.sqrt(n))
 
 
+def _require_apart(setting: Setting, target: Point, is_apart: bool) -> None:
+    require(
+        is_apart,
+        f"at n = {setting.n:g} and beta = {setting.beta:g} the start already looks like the "
+        f"{target.name} phase; raise n, or start farther from it",
+    )
+
+
 def _until(edge: float, rising: bool) -> Window:
     return (-math.inf, edge) if rising else (edge, math.inf)
-
-
-def _margin(setting: Setting, phase: Point, neighbour: float) -> float:
-    """How near a run must come: within the phase's fluctuations, and halfway from its neighbour.
-
-    A neighbour that itself lies deep within the fluctuations could ask for what never happens.
-    """
-    fluctuation = _fluctuation(setting, phase)
-    return float(np.clip(abs(neighbour - phase.share) / 2, fluctuation / 2, fluctuation))
-
-
-def _fluctuation(setting: Setting, point: Point) -> float:
-    """Two standard deviations. None is taken below 1/√n, or above the Ising critical scale."""
-    n, (low, high), exponent = setting.n, setting.profile.bounds, _exponent(setting, point)
-    if exponent < 1 / 2:
-        return (high - low) * n**-exponent
-    variance = max(point.variance, (high - low) ** 2)
-    return min(2 * math.sqrt(variance / n), (high - low) * n ** (-1 / 4))
-
-
-def _exponent(setting: Setting, point: Point) -> float:
-    return _scales(setting).fluctuation_exponent if point.name == "disordered" else 1 / 2
-
-
-def _scales(setting: Setting) -> PassageScales:
-    if not offers(setting.dynamics, "passage_scales"):
-        return PassageScales()
-    return ask(setting.dynamics, "passage_scales")(setting.q, setting.beta)
 
 
 def _has_spinodal(setting: Setting) -> bool:
@@ -197,7 +177,7 @@ def _share_of(setting: Setting, start: Any) -> float:
 
 
 def _is_near(setting: Setting, point: Point, start: Any) -> bool:
-    return _share_of(setting, start) - point.share < 2 * _fluctuation(setting, point)
+    return _share_of(setting, start) - point.share < 2 * fluctuation(setting, point)
 
 
 def _lies_on_profile(setting: Setting, start: Any) -> bool:

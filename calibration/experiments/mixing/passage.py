@@ -137,8 +137,8 @@ def passage_times(
     columns["predicted_time"] = _exp(columns["log_predicted_time"])
 
     measured = np.flatnonzero(columns["method"] != "predicted")
-    ladder = (columns[name][measured] for name in ("n", "log_mean_time", "log_standard_error"))
-    growth = fit_growth(*ladder, [plans[index].growth for index in measured])
+    ns, logs, errors = (columns[x][measured] for x in ("n", "log_mean_time", "log_standard_error"))
+    growth = fit_growth(ns, logs, errors, [plans[index].growth for index in measured])
     like_n: dict[str, Any] = {name: x if np.ndim(n) else x[0] for name, x in columns.items()}
     like_n |= {name: like_n[name].tolist() for name in ("target", "method")}
     parameters = {

@@ -13,7 +13,7 @@ from calibration.experiments.mixing.growth import fit_slope
 from calibration.experiments.mixing.passage import PassageTimes
 from calibration.experiments.theorems.plan import Plan
 from calibration.plots.panels import Panel
-from surrogate.misprints import AsPrinted
+from surrogate.misprints import AsPrinted, misprints
 
 RUNS = {"fast": 128, "slow": 200, "split": 1000, "shots": 100, "coupled": 200}
 PASSAGE_RUNS = {"bounded": 50, "logarithmic": 50, "power": 150}  # only the last times spread widely
@@ -130,9 +130,8 @@ class Checks:
         return _growth(found)
 
     def coupled(self, label: str) -> Finding:
-        found = self._run(
-            calibration.couple, label, runs=RUNS["coupled"], as_printed=self.as_printed
-        )
+        printed = "h1" if "h1" in misprints(self.as_printed) else False  # ξ does not enter
+        found = self._run(calibration.couple, label, runs=RUNS["coupled"], as_printed=printed)
         errors = found.scaled_error * found.standard_error / found.mean_error
         measured = "mean error·√n/ln n = " + " and ".join(
             f"{found.scaled_error[i]:.3g} ± {errors[i]:.2g} at n = {found.n[i]:.3g}"
