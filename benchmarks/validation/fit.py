@@ -4,7 +4,7 @@ import math
 
 import calibration
 import surrogate
-from calibration.results import to_error
+from calibration.formats import to_error
 from calibration.setting import Setting
 
 CASES = (  # the chain, n, its runs, and the half-width in Z of the window that stops them

@@ -46,7 +46,9 @@ def couple(
         **shared,
     )
     summary = {name: getattr(found, name) for name in SUMMARY}
-    report = Report.of_rows(found, found.rows(), found.parameters, summary, digits=4)
-    for row, shares in zip(report.results, found.exceedance_by_horizon, strict=True):
-        row |= {"horizons": found.horizons, "exceedance_by_horizon": shares}
+    report = Report.of_rows(found, found.parameters, summary, digits=4)
+    report.results = [
+        row | {"horizons": found.horizons, "exceedance_by_horizon": shares}
+        for row, shares in zip(report.results, found.exceedance_by_horizon, strict=True)
+    ]
     return report

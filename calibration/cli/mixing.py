@@ -51,6 +51,4 @@ def mixing(
         report.summary = {"note": found[0].note}
         return report
     summary = (found.to_dict()["growth"] or {}) | {"note": found.note}
-    return Report.of_rows(
-        found, found.rows(), found.parameters | {"n": shared["n"]} | mode, summary
-    )
+    return Report.of_rows(found, found.parameters | {"n": shared["n"]} | mode, summary)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from calibration.results import Row, column_names, flat, plain, readable, text_table
+from calibration.formats import Row, column_names, flat, plain, readable, text_table
 
 SCHEMA_VERSION = 1
 SENTENCES = ("verdict", "reason", "note")  # too long for a cell, so they stand under the table
@@ -57,14 +57,11 @@ class Report:
         return cls(parameters, results, said, data, without(table, SENTENCES), draw, digits)
 
     @classmethod
-    def of_rows(
-        cls, found: Any, rows: Sequence[Row], parameters: Row, summary: Row, digits: int = 6
-    ) -> Report:
+    def of_rows(cls, found: Any, parameters: Row, summary: Row, digits: int = 6) -> Report:
         """The rows of one result that spans several n, or several cases."""
-        results = [{"q": parameters["q"]} | row for row in rows]
-        data = without(results, _array_names(results))
-        table = [found.rounded(row) for row in data]
-        return cls(parameters, results, summary, data, table, found.plot, digits)
+        results = [{"q": parameters["q"]} | row for row in found.rows()]
+        table = [found.rounded(row) for row in results]
+        return cls(parameters, results, summary, results, table, found.plot, digits)
 
     def print_json(self) -> None:
         document = {

@@ -10,7 +10,7 @@ import calibration
 from calibration.cli import options
 from calibration.cli.command import command
 from calibration.cli.report import Report
-from calibration.results import Row
+from calibration.formats import Row
 from surrogate.checks import require
 
 
@@ -34,7 +34,7 @@ def theorems(
         q, dynamics=dynamics or None, only=only or None, as_printed=as_printed, **shared
     )
     parameters = found.parameters | {"only": only or None}
-    report = Report.of_rows(found, found.rows(), parameters, {"all_hold": found.all_hold})
+    report = Report.of_rows(found, parameters, {"all_hold": found.all_hold})
     report.layout = _paragraphs
     return report
 

@@ -18,8 +18,9 @@ from calibration.experiments.fit.exit_likelihood import fit_exits
 from calibration.experiments.fit.maximum import Estimates
 from calibration.experiments.fit.observations import Exits, Paths, exits_of, finite_array
 from calibration.experiments.fit.path_likelihood import fit_paths, parameters_of
+from calibration.formats import Row, to_error
 from calibration.reduction.split import Split
-from calibration.results import Result, Row, to_error
+from calibration.results import Result
 from calibration.setting import Setting
 from surrogate.checks import real_number, require, whole_number
 from surrogate.exits.limit import limit_offset
