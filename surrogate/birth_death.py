@@ -31,6 +31,13 @@ class BirthDeath(NamedTuple):
         """Of the cells at equilibrium, up to a constant."""
         return np.append(0, np.cumsum(self.rise)) + np.log(np.diff(self.edges))
 
+    def equilibrium_on(self, first: int, stop: int) -> NDArray:
+        """Given one of these cells. Summing outwards from the mode keeps the digits."""
+        rise = self.rise[first : stop - 1]
+        mode = int(np.append(0, np.cumsum(rise)).argmax())
+        logs = np.concatenate([-np.cumsum(rise[:mode][::-1])[::-1], [0], np.cumsum(rise[mode:])])
+        return softmax(logs + np.log(np.diff(self.edges[first : stop + 1])))
+
     def chance_of_rising(self, first: int, last: int) -> NDArray:
         """From each cell, the chance of reaching the cell `last` before the lower cell `first`."""
         between = slice(first, last)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from calibration.equilibrium.protocol import Equilibrium
 
 LOG_ODDS_TOLERANCE = 1e-5  # it would take over 10¹⁰ runs to see this in a split
+VANISHING = 100.0  # a difference of the barriers that leaves one phase under 10⁻⁴⁰ of the weight
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +78,11 @@ class PottsDynamics(OwnChain, ABC):
         return limit_log_odds(q, self.convention, beta_offset, self.as_printed)
 
     def ordered_log_odds(self, q: float, beta: float, n: int) -> float:
-        return self.equilibrium(q, n, beta).phase_weight(LOG_ODDS_TOLERANCE).log_odds
+        """An exact sum can take seconds, which a vanishing weight is not worth."""
+        disordered, ordered = surrogate.barriers(q, beta)
+        vanishing = n > SMALL_N and n * abs(ordered - disordered) > VANISHING
+        tolerance = math.inf if vanishing else LOG_ODDS_TOLERANCE
+        return self.equilibrium(q, n, beta).phase_weight(tolerance).log_odds
 
     def equilibrium(self, q: float, n: int, beta: float) -> Equilibrium:
         from calibration.equilibrium.potts import PottsEquilibrium

@@ -65,6 +65,7 @@ CAPABILITIES = {
     "operator": ("(q, n, beta)", "its exact transition matrix"),
     "passage_scales": ("(q, beta)", "the scales of its disordered point"),
     "start_law": ("(q, n, start)", "the law of the order parameter under a product start"),
+    "check_start": ("(q, n, beta, start)", "a check that its profile holds from a product start"),
     "memory": ("(q, n, beta, origin, phase)", "what it remembers beside the order parameter"),
     "theorem_case": ("(q, beta, coexisting, origin)", "the theorem that covers a start"),
     "coupling": (

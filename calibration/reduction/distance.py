@@ -7,6 +7,7 @@ it remembers.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def _first_law(
     if not setting.has_saddle:
         return law, float(expit(setting.ordered_log_odds)), 0.0
     # A run has fallen into a phase once it reaches the highest density on that side of the saddle.
-    cut = max(int(np.searchsorted(diffusion.middles, setting.phases.saddle)), 1)
+    cut = _first_ordered(diffusion, setting)
     below, above = np.split(np.append(0, np.cumsum(diffusion.rise)), [cut])
     rising = diffusion.chance_of_rising(int(below.argmax()), cut + int(above.argmax()))
     origin, own = origins[0], float(law @ rising)
@@ -70,6 +71,12 @@ def _first_law(
     return law / law.sum(), ordered, predicted.error
 
 
+def _first_ordered(diffusion: BirthDeath, setting: Setting) -> int:
+    """The first cell above the saddle. Each side has a cell, even if its phase is narrower."""
+    cell = np.searchsorted(diffusion.middles, setting.phases.saddle)
+    return int(np.clip(cell, 1, len(diffusion.rise)))
+
+
 def _on_cells(edges: NDArray, law: ShareLaw) -> NDArray:
     """What lies beyond a bound is mirrored back."""
     images = edges, 2 * edges[0] - edges, 2 * edges[-1] - edges
@@ -80,22 +87,24 @@ def _evolve(
     diffusion: BirthDeath, start: NDArray, setting: Setting, precision: float
 ) -> tuple[NDArray, NDArray]:
     """The times in moves or sweeps, and two rows: the distance, and its part within the phases."""
-    log_weights = diffusion.log_weights
-    cut = np.searchsorted(diffusion.middles, setting.phases.saddle) if setting.has_saddle else 0
-    equilibrium = softmax(log_weights)
-    sides = [side for side in np.split(log_weights, [cut]) if len(side)]
-    within, sizes = np.concatenate([softmax(side) for side in sides]), [len(side) for side in sides]
-    firsts = np.cumsum([0, *sizes[:-1]])
+    ends = [0, _first_ordered(diffusion, setting)] if setting.has_saddle else [0]
+    sides = list(pairwise([*ends, len(start)]))
+    within = np.concatenate([diffusion.equilibrium_on(*side) for side in sides])
+    sizes = np.ravel(np.diff(sides))
+    weights = np.add.reduceat(softmax(diffusion.log_weights), ends)
+    if setting.has_saddle and metastability(setting) == 1:  # the same, with all their digits
+        weights = expit(np.array([-1, 1]) * setting.ordered_log_odds)
+    equilibrium = within * np.repeat(weights, sizes)
 
     rows = []
     for time, law in diffusion.evolve(start, FIRST_STEP):
-        settled = within * np.repeat(np.add.reduceat(law, firsts), sizes)
+        settled = within * np.repeat(np.add.reduceat(law, ends), sizes)
         rows.append((time, abs(law - equilibrium).sum() / 2, abs(law - settled).sum() / 2))
         if rows[-1][2] < precision or time > LONGEST:
             break
 
     now, excess, _ = rows[-1]
-    later = np.geomspace(now + 1, LONGEST, 400)[1:]
+    later = now + np.geomspace(1, LONGEST, 400)
     log_lifetime = -math.inf
     if setting.has_saddle and excess > precision:
         log_lifetime = log_relaxation_time(setting) + math.log(

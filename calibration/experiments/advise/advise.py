@@ -144,6 +144,8 @@ def _require_two_phases(setting: Setting, epsilon: float) -> None:
 
 
 def _product_start(setting: Setting, start: float) -> Origin:
+    if offers(setting.dynamics, "check_start"):
+        ask(setting.dynamics, "check_start")(setting.q, setting.n, setting.beta, start)
     if offers(setting.dynamics, "start_law"):
         return Origin(ask(setting.dynamics, "start_law")(setting.q, setting.n, start), start=start)
     chain, rng = setting.chain, np.random.default_rng(0)  # the advice must not vary
