@@ -6,8 +6,19 @@ python -m benchmarks.validation.equilibrium [refusals] [annealing]
 import sys
 
 import numpy as np
+from scipy.stats import kstwo
 
 import calibration
+from calibration.experiments.anneal.anneal import anneal
+
+RAMPS = [  # dynamics, q, n, the first and the last β, steps, runs
+    ("sw", 3, 1e4, 2.8, 2.6, 400, 2000),
+    ("sw", 3, 1e6, 2.8, 2.7, 500, 2000),
+    ("sw", 3, 1e9, 2.7464, 2.744, 1200, 400),
+    ("cm", 3, 1e6, 2.8, 2.7, 1500, 1000),
+    ("cm", 3, 1e9, 2.8, 2.7, 1500, 400),
+    ("glauber", 3, 1e6, 2.8, 2.4, 120, 200),
+]
 
 
 def refusals() -> None:
@@ -26,7 +37,27 @@ def is_served(q: float, n: float) -> bool:
     return True
 
 
+def annealing() -> None:
+    """The predicted law of the time at which the ordered phase is lost, against true runs."""
+    print("| Chain | n | Ramp | Quartiles, predicted | Measured | Runs | Largest gap | By chance |")
+    print("| --- " * 8 + "|")
+    for dynamics, q, n, first, last, steps, runs in RAMPS:
+        ramp = calibration.Ramp(first, last)
+        found = anneal(
+            dynamics, q=q, n=n, beta=ramp, steps=steps, phase="ordered", runs=runs, rng=1
+        )
+        predicted, measured = (
+            ", ".join(f"{time:.4g}" for time in times or ())
+            for times in (found.predicted_times, found.measured_times)
+        )
+        print(
+            f"| {dynamics} | {n:.0e} | {first} to {last} in {steps} | {predicted} | {measured} "
+            f"| {runs} | {found.distance:.3f} | {kstwo.ppf(0.95, runs):.3f} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    parts = {"refusals": refusals}
+    parts = {"refusals": refusals, "annealing": annealing}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,0 +1,1 @@
+"""A chain and its surrogate under a schedule of β."""
