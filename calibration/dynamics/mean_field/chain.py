@@ -14,9 +14,9 @@ from calibration.chains.heat_bath import STRAY, Rule, leak
 from calibration.chains.protocol import Chain, Floats, Ticks, Window
 from calibration.chains.starts import Counts, is_name, is_number
 from calibration.dynamics.mean_field.compiler.routines import Routine
-from calibration.dynamics.mean_field.kernels import Replicas, in_batches, in_lanes
+from calibration.dynamics.mean_field.loops import Replicas, in_batches, in_lanes
 from calibration.dynamics.mean_field.measure import Measure
-from calibration.dynamics.mean_field.starts import Starts
+from calibration.dynamics.mean_field.product_starts import Starts
 from calibration.dynamics.mean_field.update import UpdateRule, update_rule
 from calibration.equilibrium.wells import ROUNDING_SAFE_N
 from calibration.random_graphs.streams import new_stream
@@ -24,10 +24,11 @@ from calibration.random_graphs.vectors import WIDTH, aligned
 from surrogate.checks import require
 
 SIDE_BY_SIDE = 8 * WIDTH  # runs; the processor then has work while one update waits for the last
+WORK_PER_CALL = 5e6  # updates of each run times colours: a fraction of a second in all
 FRESH_FOR = 512  # updates between two seatings of the runs
 LARGEST_DRIFT = 100.0  # of a rescaled log-weight in that time, far from overflow
 # Batches of this many updates cost as much as plain updates in full lanes, as measured.
-LONG_BATCH = {"pair": 900, "any": 400}
+LONG_BATCH = {"pair": 750, "any": 320}
 
 
 class MeanFieldChain(Chain):
@@ -51,10 +52,9 @@ class MeanFieldChain(Chain):
         self.coupling = float(self._couplings(np.array([beta]))[0])
         scale = n / leak.py_func(self.colours, Rule(n, self.coupling, False))
         self.batch_length = (2 * scale / STRAY) ** (2 / 3)
-        self.rescales = self.rule.is_pair_interaction and self.coupling < 1
         self.side_by_side = 1 if self._batches_pay(SIDE_BY_SIDE) else SIDE_BY_SIDE
-        speed = max(self.batch_length / 400, 1)  # relative to full lanes
-        self.ticks_per_call = math.ceil(5e6 * speed / self.colours)
+        speed = max(self.batch_length / LONG_BATCH["any"], 1)  # relative to full lanes
+        self.ticks_per_call = math.ceil(WORK_PER_CALL * speed / self.colours)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.measure, self.starts, self.n, self.beta)
@@ -124,8 +124,8 @@ class MeanFieldChain(Chain):
 
     def _batches_pay(self, runs: int) -> bool:
         """Plain updates on few runs leave the lanes empty, and the processor waiting."""
-        full = LONG_BATCH["pair" if self.rescales else "any"]
-        return self.batch_length > full * min(runs / (3 * WIDTH), 1)
+        full = LONG_BATCH["pair" if self.rule.is_pair_interaction else "any"]
+        return self.batch_length > full * min(runs / (1.5 * WIDTH), 1)
 
     def _in_batches(
         self,
@@ -150,7 +150,7 @@ class MeanFieldChain(Chain):
         rng: np.random.Generator,
     ) -> None:
         rule, strongest = self.rule, couplings.max()
-        if rule.is_pair_interaction and strongest < 1:
+        if rule.is_pair_interaction and strongest < LARGEST_DRIFT:
             update = self._bound(rule.routine(rule.update_pair, WIDTH), stops, betas)
             find_weights = self._bound(rule.routine(rule.find_weights, WIDTH, True), stops, betas)
             fresh_for = int(LARGEST_DRIFT / max(strongest, LARGEST_DRIFT / FRESH_FOR))

@@ -103,6 +103,19 @@ class Energy:
         return cloudpickle.dumps(self.source)
 
 
+def require_finite(finite: NDArray, shares: NDArray, betas: NDArray | float) -> None:
+    """Refuse an energy that fails at one of these points."""
+
+    def message() -> str:
+        beta = np.broadcast_to(betas, np.shape(finite))[~finite][0]
+        return (
+            "log_weight or one of its derivatives is NaN or infinite at the shares "
+            f"{np.array2string(shares[~finite][0], precision=3)} with beta = {beta:.6g}"
+        )
+
+    require(finite, message)
+
+
 def plain_value(value: Real) -> NDArray:
     """The value of a number that `jax.grad` may be following."""
     if is_traced(value):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +15,8 @@ from scipy.special import logsumexp, softmax
 from calibration.dynamics.expansion import LOW_BARRIER
 from calibration.dynamics.mean_field.laplace import first_correction, log_prefactor
 from calibration.dynamics.mean_field.measure import Measure
-from calibration.dynamics.mean_field.phase_diagram import PhaseDiagram
-from calibration.dynamics.mean_field.places import Place
+from calibration.dynamics.mean_field.search.phase_diagram import PhaseDiagram
+from calibration.dynamics.mean_field.search.places import Place
 from calibration.dynamics.mean_field.sums import count_sum, within_reach
 from calibration.equilibrium.protocol import Cells, Equilibrium, Law, PhaseWeight, Sampler
 from calibration.equilibrium.wells import NEGLIGIBLE, Gain, Well, count_sampler, energy_gain
@@ -72,23 +73,20 @@ class MeanFieldEquilibrium(Equilibrium):
         corrections = np.array([first_correction(self.measure, m) for m in self.maxima]) / self.n
         # The series is of no use once its terms stop falling.
         logs = self._log_weights + np.clip(corrections, -1, 1)
-        sides = [logs[self._is_ordered == side] for side in (False, True)]
-        chances = np.where(
-            self._is_ordered, *(np.exp(logs - logsumexp(side)) for side in sides[::-1])
-        )
+        sides = np.array([logsumexp(logs[self._is_ordered == side]) for side in (False, True)])
+        chances = np.exp(logs - sides[1 * self._is_ordered])  # of each maximum within its side
         # The next term is of the order of the square of this one, or of the barrier's inverse.
-        error = 4 * chances @ corrections**2 + 1 / barrier**2 + math.exp(-barrier)
-        log_odds = float(logsumexp(sides[1]) - logsumexp(sides[0]))
+        error = 4 * chances @ corrections**2 + (2 * barrier) ** -2 + math.exp(-barrier)
+        log_odds = float(sides[1] - sides[0])
         return PhaseWeight(log_odds, float(error) + 1e-9 + 1e-12 * abs(log_odds), "laplace")
 
     def asymptotic_cells(self, levels: NDArray) -> Cells:
         """From draws, since a symmetry of a phase folds the Gaussian law of its order parameter."""
         if self.first_ordered is None:
-            weights, sides = [1.0], [None]
+            weights, draws = [1.0], [self._gaussian_orders(None)]
         else:
             xi = self.asymptotic_weight().xi
-            weights, sides = [xi, 1 - xi], [False, True]
-        draws = [self._gaussian_orders(side) for side in sides]
+            weights, draws = [xi, 1 - xi], [self._gaussian_orders(side) for side in (False, True)]
         cuts = [np.quantile(orders, levels) - (np.arange(len(levels)) == 0) for orders in draws]
         edges = np.unique(np.concatenate(cuts))
         counts = [np.bincount(edges.searchsorted(d), minlength=len(edges) + 1) for d in draws]
@@ -98,7 +96,7 @@ class MeanFieldEquilibrium(Equilibrium):
         symmetry, energy = self.measure.symmetry, self.measure.energy
         kept = self._on_side(ordered)
         kept &= self._log_weights > self._log_weights[kept].max() - 2 * NEGLIGIBLE
-        phases = [self.maxima[index] for index in np.flatnonzero(kept)]
+        phases = list(itertools.compress(self.maxima, kept))
         require(
             sum(symmetry.copies(phase.logits) for phase in phases) <= MOST_WELLS,
             f"past its exact law, {self.model} has too many symmetric phases to be sampled",
@@ -108,8 +106,8 @@ class MeanFieldEquilibrium(Equilibrium):
             for phase, height in zip(phases, self._heights[kept], strict=True)
             for copy in map(phase.permuted, symmetry.orbit(phase.logits))
         ]
-        on_shares = (partial(f, beta=self.beta) for f in (energy.values, energy.gradients))
-        gain: Gain = partial(energy_gain, *on_shares, self.n)
+        values, gradients = (partial(f, beta=self.beta) for f in (energy.values, energy.gradients))
+        gain: Gain = partial(energy_gain, values, gradients, self.n)
         if ordered is not None and self.first_ordered is not None:
             gain = partial(_gain_on_side, gain, self.measure, self.first_ordered, ordered)
         return count_sampler(self.n, wells, gain)
@@ -131,7 +129,7 @@ class MeanFieldEquilibrium(Equilibrium):
             change = self.beta - diagram.beta_c
             if abs(change) < CLOSE_TO_CRITICAL * diagram.width:
                 # n would magnify the rounding of Ψ, so integrate its slope from β_c instead.
-                pairs = self.maxima[:2], diagram.section(diagram.beta_c)[:2]
+                pairs = self.maxima[:2], diagram.section(diagram.beta_c).maxima[:2]
                 heights[1] = change * np.mean([b.energy_slope - a.energy_slope for a, b in pairs])
         return self.n * heights
 

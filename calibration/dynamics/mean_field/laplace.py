@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from calibration.dynamics.mean_field.measure import Measure
-from calibration.dynamics.mean_field.places import Place
+from calibration.dynamics.mean_field.search.places import Place
 
 
 def log_prefactor(measure: Measure, place: Place) -> float:

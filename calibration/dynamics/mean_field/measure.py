@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from calibration.dynamics.mean_field.energy import Energy
+from calibration.dynamics.mean_field.energy import Energy, require_finite
 from calibration.dynamics.mean_field.order import OrderParameter
-from calibration.dynamics.mean_field.symmetry import Symmetry, require_finite
+from calibration.dynamics.mean_field.symmetry import Symmetry
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,17 +14,17 @@ from numpy.typing import NDArray
 from calibration.chains.protocol import LARGEST_N
 from calibration.dynamics.expansion import Expansion
 from calibration.dynamics.heat_bath import SaddleTerms, heat_bath_expansion
-from calibration.dynamics.mean_field.constants import balance, saddle_terms
-from calibration.dynamics.mean_field.crossing import Crossing
 from calibration.dynamics.mean_field.energy import Energy, LogWeight, plain_value
-from calibration.dynamics.mean_field.maxima import Search
+from calibration.dynamics.mean_field.local_terms import balance, saddle_terms
 from calibration.dynamics.mean_field.measure import Measure
-from calibration.dynamics.mean_field.phase_diagram import PhaseDiagram
-from calibration.dynamics.mean_field.places import Place
+from calibration.dynamics.mean_field.search.crossing import Crossing
+from calibration.dynamics.mean_field.search.maxima import Search
+from calibration.dynamics.mean_field.search.phase_diagram import PhaseDiagram
+from calibration.dynamics.mean_field.search.places import STRIDE, Place, drifted, logits_of
 from calibration.dynamics.mean_field.symmetry import Symmetry
 from calibration.dynamics.potts import LOG_ODDS_TOLERANCE
-from calibration.dynamics.protocol import Phases
-from surrogate.backend import Real, is_traced, namespace
+from calibration.dynamics.protocol import OwnChain, Phases
+from surrogate.backend import Real, is_traced, namespace, reused
 from surrogate.checks import real_array, real_number, require, whole_number
 from surrogate.landscape.branch import Thresholds
 from surrogate.processes import LinearDiffusion, StartLaw
@@ -32,12 +32,13 @@ from surrogate.processes import LinearDiffusion, StartLaw
 if TYPE_CHECKING:
     from calibration.control_variates.single_site import SingleSiteVariates
     from calibration.dynamics.mean_field.chain import MeanFieldChain
-    from calibration.dynamics.mean_field.starts import Starts
+    from calibration.dynamics.mean_field.product_starts import Starts
     from calibration.dynamics.profile import Profile
     from calibration.equilibrium.protocol import Equilibrium
     from calibration.operators.counts import CountsOperator
 
 MOST_COLOURS = 32  # the search for phases is tested up to 12, and its cost grows as the fifth power
+_expansion = reused(heat_bath_expansion)
 
 
 class Phase(NamedTuple):
@@ -49,7 +50,7 @@ class Phase(NamedTuple):
     copies: int
 
 
-class MeanField:
+class MeanField(OwnChain):
     """Heat-bath Glauber dynamics for the measure with weights exp(n·log_weight(shares, β)).
 
     `log_weight` is a function that JAX can follow, of the shares of the colours and of any
@@ -163,7 +164,7 @@ class MeanField:
     def split_expansion(self, q: Real = None, beta: Real = None) -> Expansion:
         def expansion(beta: Real) -> Expansion:
             barrier = min(self._crossing(plain_value(beta)).barriers)
-            return heat_bath_expansion(self._saddle_terms(beta), barrier)
+            return _expansion(self._saddle_terms(beta), barrier)
 
         return self._at_each(expansion, beta)
 
@@ -205,6 +206,20 @@ class MeanField:
             start_shares=partial(chain.starts.law, n=n),
             update_laws=partial(self._measure.update_laws, n=n, beta=beta),
         )
+
+    def check_start(self, q: float | None, n: int, beta: float, start: float) -> None:
+        """Refuse a product start whose runs fall into a third kind of phase."""
+        section = self._diagram.section(beta)
+        if not section.others:
+            return
+        counts = np.random.default_rng(0).multinomial(n, self._starts(beta).law(start, n), 32)
+        for end in drifted(self._measure.energy, logits_of(counts / n), beta, STRIDE).unbatched():
+            require(
+                self._search.kind_of(end, section.maxima)
+                < len(section.maxima) - len(section.others),
+                f"from the start {start:g} the chain falls into a third kind of phase, with the "
+                f"shares {end.shares.round(4)}, and stays there for a time exponential in n",
+            )
 
     @property
     def surrogate_coordinate(self) -> Callable[[Any, float, NDArray], NDArray] | None:
@@ -251,7 +266,7 @@ class MeanField:
         return self._search.maxima(beta) if diagram is None else diagram.section(beta).maxima
 
     def _starts(self, beta: float) -> Starts:
-        from calibration.dynamics.mean_field.starts import Starts
+        from calibration.dynamics.mean_field.product_starts import Starts
 
         if (diagram := self._diagram_if_any) is None:
             uniform = np.full(self.fixed_q, 1 / self.fixed_q)

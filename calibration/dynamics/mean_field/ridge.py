@@ -10,9 +10,15 @@ from numpy.typing import NDArray
 
 from calibration.dynamics.mean_field.laplace import log_prefactor
 from calibration.dynamics.mean_field.measure import Measure
-from calibration.dynamics.mean_field.phase_diagram import PhaseDiagram
-from calibration.dynamics.mean_field.places import SOLVED, STRIDE, Place, normalized, shortened
-from calibration.dynamics.mean_field.starts import Starts
+from calibration.dynamics.mean_field.product_starts import Starts
+from calibration.dynamics.mean_field.search.phase_diagram import PhaseDiagram
+from calibration.dynamics.mean_field.search.places import (
+    SOLVED,
+    STRIDE,
+    Place,
+    normalized,
+    shortened,
+)
 from calibration.dynamics.profile import Point, Profile
 from surrogate.checks import require
 
@@ -28,32 +34,35 @@ def profile_of(measure: Measure, diagram: PhaseDiagram, starts: Starts, beta: fl
         f"at beta = {beta:.7g} a third kind of phase has all the weight, and not one of the two "
         f"that coexist at beta_c = {diagram.beta_c:.7g}",
     )
-    points = [
-        phase_point(measure, phase, name, diagram.is_marginal(phase))
-        for phase, name in [(low, "disordered"), (high, "ordered")]
-        if phase is not None
-    ]
-    if diagram.has_saddle(beta):
-        crossing = diagram.crossing(beta)
-        variance = crossing.gauge @ crossing.saddle.covariance @ crossing.gauge / crossing.rate
-        points.insert(
-            1, _point(measure, crossing.saddle, "saddle", "unstable", crossing.rate, variance)
-        )
     averaging = measure.symmetry.averaging(diagram.critical.saddle.logits)
     ridge = Ridge(measure, starts, beta, averaging)
+    points = []
+    for phase, name in [(low, "disordered"), (high, "ordered")]:
+        if phase is not None and diagram.is_marginal(phase):
+            # A phase that symmetry holds in place outlives its spinodal, as an unstable point.
+            held = abs(measure.order(phase.shares) - ridge.bounds[0]) < MARGIN**0.5
+            kind = (name, "unstable") if held else ("spinodal", "semistable")
+            points.append(_point(measure, phase, *kind, 0.0, math.inf))
+        elif phase is not None:
+            points.append(_relaxing_point(measure, phase, name))
+    if diagram.has_saddle(beta):
+        _, saddle, _, rate, _ = crossing = diagram.crossing(beta)
+        variance = crossing.gauge @ saddle.covariance @ crossing.gauge / rate
+        points.insert(1, _point(measure, saddle, "saddle", "unstable", rate, variance))
+    elif low is None and (lowest := ridge.crest(ridge.bounds[0]).pick(0)).error < MARGIN:
+        points.insert(0, _relaxing_point(measure, lowest, "disordered"))
     return Profile(ridge.bounds, ridge.drift, ridge.free_energy, tuple(points))
 
 
-def phase_point(measure: Measure, phase: Place, name: str, marginal: bool = False) -> Point:
-    """Its rate is that of the order parameter's correlation, summed over the modes that move it."""
-    if marginal:
-        return _point(measure, phase, "spinodal", "semistable", 0.0, math.inf)
-    rates, modes = phase.modes()
-    spins = measure.symmetry.nearest(measure.spins, phase.shares)
-    loads = (spins @ modes) ** 2 / -rates
-    return _point(
-        measure, phase, name, "stable", -loads.sum() / (loads / -rates).sum(), loads.sum()
-    )
+def _relaxing_point(measure: Measure, place: Place, name: str) -> Point:
+    """In a phase, the rate is that of the order parameter's correlation, over all its modes."""
+    rates, modes = place.modes()
+    spins = measure.symmetry.nearest(measure.spins, place.shares)
+    variances = (spins @ modes) ** 2 / abs(rates)
+    if rates[-1] > 0:
+        return _point(measure, place, name, "unstable", rates[-1], variances.sum())
+    rate = variances.sum() / (variances / rates).sum()
+    return _point(measure, place, name, "stable", rate, variances.sum())
 
 
 def _point(
@@ -80,14 +89,14 @@ class Ridge:
         return float((symmetry.averaging(0 * spins) @ spins).min()), float(spins.max())
 
     def free_energy(self, share: NDArray) -> NDArray:
-        return self._crest(share).height.reshape(np.shape(share))[()]
+        return self.crest(share).height.reshape(np.shape(share))[()]
 
     def drift(self, share: NDArray) -> NDArray:
-        crest = self._crest(share)
+        crest = self.crest(share)
         drift = (np.exp(normalized(crest.gradient)) - crest.shares) @ self.measure.spins
         return drift.reshape(np.shape(share))[()]
 
-    def _crest(self, share: NDArray) -> Place:
+    def crest(self, share: NDArray | float) -> Place:
         """Newton's method for ∇Ψ = λ·spins, with the spins' mean held."""
         energy, spins = self.measure.energy, self.averaging @ self.measure.spins
         margin = MARGIN * np.ptp(spins)
@@ -98,12 +107,11 @@ class Ridge:
             centred = spins - (place.shares @ spins)[:, None]
             pull = place.shares * centred
             variance = (pull * centred).sum(axis=1, keepdims=True)
-            system = np.block(
-                [
-                    [place.stiffness, centred[..., None]],
-                    [(pull / variance)[:, None], 0 * variance[..., None]],
-                ]
+            system = np.zeros((len(orders), len(spins) + 1, len(spins) + 1))
+            system[:, :-1, :-1] = (
+                np.eye(len(spins)) - place.hessian @ place.covariance @ self.averaging
             )
+            system[:, :-1, -1], system[:, -1, :-1] = centred, pull / variance
             gaps = np.hstack([place.imbalance, (orders - place.shares @ spins)[:, None] / variance])
             step = np.linalg.solve(system, gaps[..., None])[:, :-1, 0] @ self.averaging
             place = Place.at(energy, place.logits + shortened(step, place, STRIDE), self.beta)

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.dynamics.mean_field.energy import Energy
+from calibration.dynamics.mean_field.energy import Energy, require_finite
 from surrogate.checks import require
 
 ROUNDING = 1e-13  # of U, relative to its largest value, with room for a sum of many terms
@@ -153,19 +153,6 @@ class _Test:
         after = self.energy.values(shares[:, permutations], betas[:, None])
         tolerance = ROUNDING * (1 + abs(before).max())
         return np.all(abs(after - before[:, None]) <= tolerance, axis=0)
-
-
-def require_finite(finite: NDArray, shares: NDArray, betas: NDArray | float) -> None:
-    """Refuse an energy that fails at one of these points."""
-
-    def message() -> str:
-        beta = np.broadcast_to(betas, np.shape(finite))[~finite][0]
-        return (
-            "log_weight or one of its derivatives is NaN or infinite at the shares "
-            f"{np.array2string(shares[~finite][0], precision=3)} with beta = {beta:.6g}"
-        )
-
-    require(finite, message)
 
 
 def _members(blocks: NDArray[np.int64]) -> list[NDArray[np.int64]]:

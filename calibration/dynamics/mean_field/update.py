@@ -61,7 +61,9 @@ class UpdateRule:
         self.counts, self.weights = self.rows[COUNTS:-colours], self.rows[-colours:]
 
         constants = [
-            np.reshape(_variables(value.size), value.shape) if is_real(value) else value
+            np.array(_variables(value.size), object).reshape(value.shape)
+            if is_real(value)
+            else value
             for value in energy.numbers
         ]
         self.numbers = [x for array in constants if array.dtype == object for x in array.flat]
@@ -171,12 +173,12 @@ class UpdateRule:
         }
 
     def _rescaled(self, weights: Sequence[Term], drawn: Sequence[Term], sign: float) -> list[Term]:
-        rescaled = []
+        rescaled, indicators = [], [where(mask, 1.0, 0.0) for mask in drawn]
         for weight, row in zip(weights, self.hessian, strict=True):
             factor = 1.0
-            for mask, entry in zip(drawn, row, strict=True):
+            for indicator, entry in zip(indicators, row, strict=True):
                 if not equals(entry, 0):
-                    factor = where(mask, apply("exp", sign * entry / self.n), factor)
+                    factor = apply("fma", indicator, apply("expm1", sign * entry / self.n), factor)
             rescaled.append(weight * factor)
         return rescaled
 

@@ -15,6 +15,7 @@ from calibration.dynamics.mean_field.compiler.expressions import (
     dependents,
     equals,
     fold,
+    reduced,
 )
 
 # The derivative in each operand, from the operation's value y and its operands.
@@ -105,5 +106,4 @@ def _image(name: str, first: Interval, second: Interval | None = None) -> Interv
         ends.append(np.where(second.low * second.high > 0, ends[0], np.nan))
     if name == "pow":
         ends.append(np.where(first.low >= 0, ends[0], np.nan))
-    ends = np.broadcast_arrays(*ends)
-    return Interval(np.min(ends, axis=0), np.max(ends, axis=0))
+    return Interval(reduced("min", ends), reduced("max", ends))

@@ -1,8 +1,4 @@
-"""Elementary functions as plain arithmetic, which runs on vectors. The C library's would not.
-
-They use three operations on the bits of a float that only machine code has: `fma`, a·b + c;
-`two_to`, 2ᵏ for a whole k; and `binade`, the whole part of log₂ x.
-"""
+"""Elementary functions as plain arithmetic, which runs on vectors. The C library's would not."""
 
 from __future__ import annotations
 

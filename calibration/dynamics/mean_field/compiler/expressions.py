@@ -19,7 +19,8 @@ LIBRARY: dict[str, Callable[..., Any]] = {
         *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "asinh", "acosh", "atanh"),
         *("log1p", "expm1", "cbrt"),
     )
-} | {"erf": special.erf, "erfc": special.erfc, "lgamma": special.gammaln}
+}
+LIBRARY.update(erf=special.erf, erfc=special.erfc, lgamma=special.gammaln)
 
 OPERATIONS: dict[str, Callable[..., Any]] = LIBRARY | {
     "add": np.add,
@@ -43,7 +44,10 @@ OPERATIONS: dict[str, Callable[..., Any]] = LIBRARY | {
     "and": np.logical_and,
     "or": np.logical_or,
     "xor": np.logical_xor,
-    "where": lambda test, yes, no: np.where(test, yes, no)[()],
+    "fma": lambda a, b, c: a * b + c,
+    "two_to": np.exp2,  # of a whole number
+    "binade": lambda x: np.frexp(x)[1] - 1.0,  # the whole part of log₂ x
+    "where": lambda test, yes, no: np.asarray(np.where(test, yes, no))[()],
 }
 
 

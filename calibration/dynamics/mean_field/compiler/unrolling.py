@@ -37,16 +37,22 @@ ENTRYWISE: dict[str, Callable[..., Term]] = {name: partial(apply, name) for name
     "ge": lambda x, y: apply("le", y, x),
     "not": lambda x: apply("xor", x, True),
     "is_finite": lambda x: apply("lt", apply("abs", x), math.inf),
-    "select_n": lambda test, no, yes: where(test, yes, no),
+    "select_n": lambda *operands: _selected(*operands),
     "pow": lambda x, p: _power(x, p),
 }
 REDUCTIONS = {"sum": "add", "prod": "mul", "max": "max", "min": "min", "and": "and", "or": "or"}
-# These only move entries about. Each has the number of its operands that hold entries, not indices.
-MOVES = {"gather": 1, "dynamic_slice": 1, "dynamic_update_slice": 2} | dict.fromkeys(
+# These only move entries about. The slice picks their operands that hold entries, not indices.
+MOVES = {
+    "gather": slice(1),
+    "dynamic_slice": slice(1),
+    "dynamic_update_slice": slice(2),
+    "scatter": slice(0, 3, 2),
+} | dict.fromkeys(
     (
         *("slice", "squeeze", "reshape", "broadcast_in_dim", "transpose", "rev", "pad", "copy"),
-        *("concatenate", "split", "tile", "stack", "unstack"),
-    )
+        *("concatenate", "split", "tile", "stack", "unstack", "stop_gradient"),
+    ),
+    slice(None),
 )
 
 
@@ -57,7 +63,7 @@ def unrolled(
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *arguments], strict=True))
 
     def value_of(atom: Any) -> NDArray:
-        return np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
+        return np.asarray(atom.val) if isinstance(atom, Literal) else values[atom]
 
     for step in jaxpr.eqns:
         results = _results(step, [value_of(atom) for atom in step.invars])
@@ -68,8 +74,11 @@ def unrolled(
 
 def _results(step: Any, operands: list[NDArray]) -> Sequence[Any]:
     name, options = step.primitive.name, step.params
-    if inner := options.get("call_jaxpr"):  # a function with its own rule for derivatives
-        return unrolled(inner.jaxpr, [np.asarray(value) for value in inner.consts], operands)
+    if "call_jaxpr" in options:  # a function with its own rule for derivatives
+        return _called(options["call_jaxpr"], operands)
+    if name == "cond":
+        branches = [_called(branch, operands[1:]) for branch in options["branches"]]
+        return [_entrywise(_selected, [operands[0], *each]) for each in zip(*branches, strict=True)]
     if all(operand.dtype != object for operand in operands):
         return _by_jax(step, operands)
     if name in MOVES:
@@ -87,8 +96,6 @@ def _results(step: Any, operands: list[NDArray]) -> Sequence[Any]:
     if name == "cumsum":
         flip = partial(np.flip, axis=options["axis"] if options["reverse"] else ())
         return [flip(np.cumsum(flip(operands[0]), axis=options["axis"]))]
-    if name == "stop_gradient":
-        return operands
     if name in ENTRYWISE:
         return [_entrywise(ENTRYWISE[name], operands)]
     raise _unsupported(name)
@@ -109,15 +116,19 @@ def _by_jax(step: Any, operands: Sequence[NDArray]) -> Sequence[Any]:
 
 def _moved(step: Any, operands: list[NDArray]) -> list[NDArray]:
     """Let JAX move the entries' serial numbers."""
-    held = operands[: MOVES[step.primitive.name]]
-    indices = operands[len(held) :]
-    if any(index.dtype == object for index in indices):
+    numbered = list(operands)
+    entries: list[Term] = []
+    for place in range(len(operands))[MOVES[step.primitive.name]]:
+        serials = len(entries) + np.arange(operands[place].size, dtype=float)
+        numbered[place] = serials.reshape(operands[place].shape)
+        entries += operands[place].ravel().tolist()
+    if any(index.dtype == object for index in numbered):
         raise _unsupported(step.primitive.name)
-    entries = np.concatenate([operand.astype(object).ravel() for operand in held])
-    serials = np.split(np.arange(len(entries), dtype=float), np.cumsum([x.size for x in held])[:-1])
-    shaped = [serial.reshape(operand.shape) for serial, operand in zip(serials, held, strict=True)]
-    moved = _by_jax(step, shaped + indices)
-    return [_objects(entries[np.asarray(serial).astype(int)]) for serial in moved]
+    return [_objects(_objects(entries)[np.int64(moved)]) for moved in _by_jax(step, numbered)]
+
+
+def _called(function: Any, operands: Sequence[NDArray]) -> list[NDArray]:
+    return unrolled(function.jaxpr, [np.asarray(value) for value in function.consts], operands)
 
 
 def _entrywise(function: Callable[..., Term], operands: Sequence[NDArray]) -> NDArray:
@@ -138,6 +149,12 @@ def _conversion(step: Any) -> Callable[[Term], Term]:
     if new == "c" or (old == "f" and new != "f"):
         raise _unsupported(f"conversion to {step.outvars[0].aval.dtype}")
     return lambda x: x
+
+
+def _selected(index: Term, first: Term, *others: Term) -> Term:
+    if len(others) == 1:
+        return where(index, others[0], first)
+    return where(index, _selected(index - 1, *others), first)
 
 
 def _power(base: Term, exponent: Term) -> Term:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from calibration.dynamics.mean_field.maxima import SAME_PLACE, Search
-from calibration.dynamics.mean_field.places import Place, newton_step
+from calibration.dynamics.mean_field.search.maxima import SAME_PLACE, Search
+from calibration.dynamics.mean_field.search.places import Place, newton_step
 from surrogate.checks import require
 
 GRID = 17  # values of β at which the whole simplex is searched
@@ -109,7 +109,7 @@ class _Scan:
             change = -np.diff(pair.height) / np.diff(pair.energy_slope)
             logits = pair.logits + newton_step(pair) + change * pair.tangent
             pair = Place.at(self.search.energy, logits, pair.beta + change)
-        return pair.pick(0), pair.pick(1)
+        return self.search.polished(pair.pick(0)), self.search.polished(pair.pick(1))
 
     def _starts(self, *places: Place) -> np.ndarray:
         return np.array([place.logits for place in [*places, *self.known]])

@@ -8,21 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.dynamics.mean_field.maxima import Search, nudged
-from calibration.dynamics.mean_field.places import (
+from calibration.dynamics.mean_field.search.maxima import Search, nudged
+from calibration.dynamics.mean_field.search.places import (
     STRIDE,
     Place,
-    climb,
+    drifted,
     logits_of,
-    newton_step,
-    normalized,
     solve,
 )
+from surrogate.backend import Real
 from surrogate.checks import require
 
 STARTS_PER_COLOUR = 16
 NEWTON_STEPS = 40
-FLOW_STEPS = 100
 TOLD_APART = 1e-6  # the least rise in the order parameter, relative to the range of the spins
 
 
@@ -37,15 +35,19 @@ class Crossing(NamedTuple):
 
     @property
     def gauge(self) -> NDArray:
-        """ℓ, the left eigenvector of κ, with ℓ·d = 1 and ℓ·x* = 0."""
-        gauge = self.saddle.hessian @ self.direction
-        return (gauge - gauge @ self.saddle.shares) / (gauge @ self.direction)
+        return gauge_of(self.saddle, self.direction)
 
     @property
     def barriers(self) -> tuple[float, float]:
         """Per vertex. Within rounding of a spinodal, one of them is zero."""
         top = self.saddle.height
         return max(float(self.disordered.height - top), 0), max(float(self.ordered.height - top), 0)
+
+
+def gauge_of(saddle: Place, direction: Real) -> Real:
+    """ℓ, the left eigenvector of κ, with ℓ·d = 1 and ℓ·x* = 0. It is along Hd, as J = CH − I."""
+    gauge = saddle.hessian @ direction
+    return (gauge - gauge @ saddle.shares) / (gauge @ direction)
 
 
 def crossing_between(search: Search, spins: NDArray, phases: Sequence[Place]) -> Crossing:
@@ -79,7 +81,7 @@ def _easiest_pass(search: Search, phases: Sequence[Place]) -> tuple[Place, Place
     regions = list(range(len(phases)))  # phases that open saddles connect have the same number
     for saddle in _saddles(search, phases):
         ends = _ends(search, saddle, phases)
-        first, second = (int(np.argmin([search.separation(e, p) for p in phases])) for e in ends)
+        first, second = (search.kind_of(end, phases) for end in ends)
         if {first, second} == {0, 1}:
             # The ends say which copies touch, and the phases have all their digits.
             low, high = ends if first == 0 else ends[::-1]
@@ -115,23 +117,16 @@ def _saddles(search: Search, phases: Sequence[Place]) -> list[Place]:
     found = solve(energy, np.vstack(starts), beta, stride, NEWTON_STEPS)
     found = found.pick((found.rates > 0).sum(axis=1) == 1)
     kinds = search.kinds(found, apart=stride / 1000)
-    return [Place.at(energy, place.logits + newton_step(place), beta) for place in kinds]
+    return [search.polished(place) for place in kinds]
 
 
 def _ends(search: Search, saddle: Place, phases: Sequence[Place]) -> list[Place]:
     """The maxima that the drift leads to on the two sides of a saddle."""
     gaps = sorted(float(search.separation(saddle, phase)) for phase in phases)
     push = gaps[0] / 10 * _unstable_logits(saddle)
-    places = Place.at(search.energy, saddle.logits + np.array([-push, push]), saddle.beta)
-    # Follow the drift itself, which decides the basin. If it is slow, it keeps to one valley.
-    time_step = 0.5 / max(-place.rates[0] for place in [saddle, *phases])
-    for _ in range(FLOW_STEPS):
-        logits = np.logaddexp(
-            np.log1p(-time_step) + places.logits, np.log(time_step) + normalized(places.gradient)
-        )
-        places = Place.at(search.energy, logits, saddle.beta)
-    logits = places.logits + gaps[0] * (nudged(places.logits) - places.logits)
-    return climb(search.energy, logits, saddle.beta, min(gaps[1] / 10, STRIDE)).unbatched()
+    starts = saddle.logits + np.array([-push, push])
+    starts += gaps[0] * (nudged(starts) - starts)
+    return drifted(search.energy, starts, saddle.beta, min(gaps[1] / 10, STRIDE)).unbatched()
 
 
 def _unstable_logits(saddle: Place) -> NDArray:

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.dynamics.heat_bath import SaddleTerms
-from calibration.dynamics.mean_field.crossing import Crossing
 from calibration.dynamics.mean_field.energy import Energy, Formula
-from calibration.dynamics.mean_field.places import Place
+from calibration.dynamics.mean_field.search.crossing import Crossing, gauge_of
+from calibration.dynamics.mean_field.search.places import Place
 from surrogate.backend import Real, is_traced
 
 
@@ -42,7 +42,7 @@ def saddle_terms(energy: Energy, crossing: Crossing, spins: NDArray, beta: Real)
     if is_traced(energy.numbers, beta):
         root = np.concatenate([crossing.saddle.logits, crossing.direction, [crossing.rate]])
         return _traced_terms(energy.formula, energy.numbers, root, spins, beta)
-    return _terms(energy, crossing)
+    return _terms(energy, crossing.saddle, crossing.rate, crossing.direction)
 
 
 def _balance(low: Place, high: Place) -> Balance:
@@ -50,10 +50,9 @@ def _balance(low: Place, high: Place) -> Balance:
     return Balance(low.beta, log_odds, high.energy_slope - low.energy_slope)
 
 
-def _terms(energy: Energy, crossing: Crossing) -> SaddleTerms:
+def _terms(energy: Energy, saddle: Place, rate: Real, d: Real) -> SaddleTerms:
     """An update draws from p = softmax(∇U), so the drift is p − x, and at the saddle p = x."""
-    saddle, ell, d = crossing.saddle, crossing.gauge, crossing.direction
-    x, hessian, spin = saddle.shares, saddle.hessian, saddle.covariance
+    x, hessian, spin, ell = saddle.shares, saddle.hessian, saddle.covariance, gauge_of(saddle, d)
     identity = np.eye(len(x))
     # ℓ·p bends because softmax does, and because ∇U does.
     centred = identity - x
@@ -67,7 +66,7 @@ def _terms(energy: Energy, crossing: Crossing) -> SaddleTerms:
     # The coordinates are all the shares but the last. `lift` makes them a change of all.
     lift = identity[:, :-1] - identity[:, -1:]
     return SaddleTerms(
-        rate=crossing.rate,
+        rate=rate,
         jacobian=(spin @ hessian - identity)[:-1] @ lift,
         direction=d[:-1],
         gauge=ell @ lift,
@@ -109,8 +108,7 @@ def _traced_terms(
         return jnp.hstack([_stationary(saddle, logits), growth, spins @ direction - 1])
 
     logits, direction, rate = jnp.split(_as_root(equations, root), [colours, 2 * colours])
-    saddle = Place.at(energy, logits, beta)
-    return _terms(energy, Crossing(saddle, saddle, saddle, rate[0], direction))
+    return _terms(energy, Place.at(energy, logits, beta), rate[0], direction)
 
 
 def _stationary(place: Place, logits: Real) -> Real:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.chains.starts import is_name, is_number, not_a_start, whole_numbers
-from calibration.dynamics.mean_field.crossing import Crossing
 from calibration.dynamics.mean_field.measure import Measure
+from calibration.dynamics.mean_field.search.crossing import Crossing
 from surrogate.checks import choice, real_number
 
 STRAIGHT_FOR = 0.75  # of the way to each phase, so that the start is linear wherever it is in doubt

@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.dynamics.mean_field.energy import Energy
-from calibration.dynamics.mean_field.places import Place, climb, distance, logits_of
+from calibration.dynamics.mean_field.search.places import (
+    Place,
+    climb,
+    distance,
+    logits_of,
+    newton_step,
+)
 from calibration.dynamics.mean_field.symmetry import Symmetry
 
 # At a continuous transition Ψ is so flat that a maximum is found only to about this distance.
@@ -52,9 +58,18 @@ class Search:
         """The distance to the nearest copy of `other`."""
         return distance(self.symmetry.nearest(places.shares, other.shares), other.shares)
 
+    def kind_of(self, place: Place, kinds: Sequence[Place]) -> int:
+        """The index of the nearest."""
+        return int(np.argmin([self.separation(place, kind) for kind in kinds]))
+
     def beside(self, place: Place, target: NDArray) -> Place:
         """The copy of `place` that is nearest to the shares, or best aligned with the spins."""
         return place.permuted(self.symmetry.towards(place.shares, target))
+
+    def polished(self, place: Place) -> Place:
+        """A stationary point with all its digits, and with its symmetry exact."""
+        logits = self.symmetry.averaging(place.logits) @ (place.logits + newton_step(place))
+        return Place.at(self.energy, logits, place.beta)
 
     def landmarks(self) -> NDArray:
         """The logits of the centre, the corners and the middles of the edges."""

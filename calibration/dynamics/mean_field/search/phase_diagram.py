@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.dynamics.mean_field.crossing import (
+from calibration.dynamics.mean_field.search.crossing import (
     TOLD_APART,
     Crossing,
     crossing_between,
     order_of,
 )
-from calibration.dynamics.mean_field.maxima import SAME_PLACE, Search
-from calibration.dynamics.mean_field.places import (
+from calibration.dynamics.mean_field.search.maxima import SAME_PLACE, Search
+from calibration.dynamics.mean_field.search.places import (
     SOLVED,
     STRIDE,
     Place,
@@ -25,7 +25,7 @@ from calibration.dynamics.mean_field.places import (
     normalized,
     shortened,
 )
-from calibration.dynamics.mean_field.transition import coexisting
+from calibration.dynamics.mean_field.search.transition import coexisting
 from surrogate.checks import require
 
 FARTHEST = 100  # a spinodal is looked for up to this many widths of beta_range from β_c

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.dynamics.mean_field.energy import Energy
-from calibration.dynamics.mean_field.symmetry import require_finite
+from calibration.dynamics.mean_field.energy import Energy, require_finite
 from surrogate.backend import Real, namespace
 from surrogate.checks import require
 
 SOLVED = 1e-13  # the imbalance at a stationary point, relative to the size of U and ∇U
 STRIDE = 0.25  # the longest step, as a `distance`
 MOST_STEPS = 200
+DRIFT_STEPS = 100
 
 
 class Place(NamedTuple):
@@ -167,6 +167,19 @@ def climb(energy: Energy, logits: NDArray, beta: Real, stride: float = STRIDE) -
         ),
     )
     return places
+
+
+def drifted(energy: Energy, logits: NDArray, beta: float, stride: float) -> Place:
+    """The maxima that the chain's drift leads to, from rows of `logits`.
+
+    A drift too slow to arrive in these steps keeps to one crest, which a climb then follows.
+    """
+    places = Place.at(energy, logits, beta)
+    for _ in range(DRIFT_STEPS):
+        time = 0.5 / np.maximum(-places.rates[:, :1], 1)  # short enough for the quickest mode
+        kept, redrawn = np.log1p(-time) + places.logits, np.log(time) + normalized(places.gradient)
+        places = Place.at(energy, np.logaddexp(kept, redrawn), beta)
+    return climb(energy, places.logits, beta, stride)
 
 
 def solve(energy: Energy, logits: NDArray, beta: float, stride: float, steps: int) -> Place:
