@@ -78,6 +78,10 @@ class Partition(ABC):
         """The largest total of the other parts."""
         return np.inf
 
+    def room(self, m: int) -> int:
+        """A size that no other part can reach while the largest is anywhere near m."""
+        return 16 * (self.n - m + 1)
+
     def tilted(self, m: int, tilt: float) -> Tilted:
         logs = self.log_weights[: m + 1] + tilt * np.arange(m + 1)
         sizes, shift = np.flatnonzero(logs > logs.max() - 1.5 * DEPTH), self.shift(logs)
@@ -86,6 +90,8 @@ class Partition(ABC):
     def centred(self, m: int) -> tuple[Tilted, float]:
         """The parts beside one of size m, tilted to total n − m, and that total's deviation."""
         total = min(max(self.n - m, 0.5), self.most_beside(m) - 0.5)  # the ends need t = ±∞
+        # At a very large β, sizes that cannot fit beside m would otherwise take all the weight.
+        m = min(m, self.room(m))
         tilt, low, high = self.first_tilt(m, total), -np.inf, np.inf
         for attempt in range(200):  # Newton's method, kept inside a bracket
             parts = self.tilted(m, tilt)
@@ -116,7 +122,7 @@ def explore(
 def _block(partition: Partition, m: int, end: int, direction: int) -> tuple[NDArray, NDArray]:
     """The sizes from m towards `end` that m's tilt serves, ascending, and their log-weights."""
     parts, deviation = partition.centred(m)
-    far = m + direction * min(int(REACH * deviation), abs(end - m))
+    far = m + direction * min(int(REACH * deviation), abs(end - m), partition.room(m) // 2)
     below, block = _split(partition, parts, min(m, far), max(m, far))
     sums = _powers(below).sum(axis=1, keepdims=True) + _powers(block).cumsum(axis=1)
     mean, variance = partition.moments(*sums)
@@ -135,6 +141,7 @@ def _split(partition: Partition, parts: Tilted, low: int, high: int) -> tuple[Ti
     """The tilted parts of size below `low`, and those from `low` to `high`."""
     count, sizes = np.searchsorted(parts.sizes, low), np.arange(low, high + 1)
     logs = partition.log_weights[sizes] + parts.tilt * sizes - parts.shift
+    logs[sizes > partition.room(low)] = -np.inf
     return (
         parts._replace(sizes=parts.sizes[:count], weights=parts.weights[:count]),
         parts._replace(sizes=sizes, weights=np.exp(np.clip(logs, -300, 300))),

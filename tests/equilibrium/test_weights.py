@@ -73,6 +73,15 @@ def test_tails_and_the_lighter_phase_keep_their_digits(beta):
         assert found.ordered_log_odds == pytest.approx(log_odds, abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("q", "n", "beta"), [(1000, 4000, 1000.0), (3, 1000, 40.0), (50, 10**5, 45.0)]
+)
+def test_at_a_very_large_beta_one_vertex_at_most_is_left_out(q, n, beta):
+    found = dense(weights("random-cluster", q=q, n=n, beta=beta))
+    assert found[n - 1] == pytest.approx(q * n * (1 - beta / n) ** (n - 1), rel=1e-6, abs=1e-30)
+    assert found[n] == pytest.approx(1, abs=1e-10)
+
+
 def test_two_colours_at_the_critical_point():
     n, k = 200_000, np.arange(100_000, 200_001)
     logs = binom.logpmf(k, n, 0.5) + 2 / n * (k - n / 2) ** 2 + math.log(2) * (k > n / 2)
