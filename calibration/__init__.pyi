@@ -14,6 +14,8 @@ from .dynamics.profile import Profile as Profile
 from .equilibrium.protocol import Equilibrium as Equilibrium
 from .experiments.advise.advise import Advice as Advice
 from .experiments.advise.advise import advise as advise
+from .experiments.anneal.anneal import Annealing as Annealing
+from .experiments.anneal.anneal import anneal as anneal
 from .experiments.calibrate.calibrate import Calibration as Calibration
 from .experiments.calibrate.calibrate import calibrate as calibrate
 from .experiments.constants import Constants as Constants
