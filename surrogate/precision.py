@@ -23,9 +23,7 @@ _open_call: ContextVar[contextlib.ExitStack | None] = ContextVar("open_call", de
 def refuse_32_bit_tracing(*values: object) -> None:
     """The caller's trace has already rounded its inputs, so it is too late to switch here."""
     if is_traced(*values):
-        import jax
-
-        if not jax.config.jax_enable_x64:
+        if not sys.modules["jax"].config.jax_enable_x64:
             raise ValueError(
                 "jit, grad and vmap of this function need JAX's 64-bit mode; first run "
                 'jax.config.update("jax_enable_x64", True)'

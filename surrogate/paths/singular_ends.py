@@ -33,7 +33,7 @@ def singular_ends(
     for side, inward in enumerate((1, -1)):
         if window.infinite[side]:
             continue
-        end = window[side]
+        end = window[:2][side]
         scale = min(abs(starts - end).max() or 1.0, window.high - window.low)
         hair = PROBE * max(scale, 1e-2 * abs(end))
         x = end + inward * hair * np.array([1.0, 2.0])

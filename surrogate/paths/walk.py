@@ -33,7 +33,6 @@ class Walk:
     ) -> None:
         self.process, self.moving, self.dt, self.rng = process, window, dt, rng
         self.normals, self.time, self.window = Normals(rng), 0, window.first
-        self.absorbs = ~np.logical_or(self.window.infinite, self.window.reflects)
         self._positions = self.window.folded(starts)
         left, right = self.window.beyond(self._positions)
         self.sides = right.astype(np.int8) - left
@@ -49,7 +48,7 @@ class Walk:
                 self.drift = coefficient(process, "drift", dt, sample)
                 self.volatility = coefficient(process, "volatility", dt, sample)
                 self.singular = singular_ends(self.drift, self.volatility, self.window, self.x)
-        self.bridged = self.absorbs.copy()  # the ends that a Brownian bridge can touch
+        self.bridged = window.absorbs  # the ends that a Brownian bridge can touch
         self.bridged[[end.side for end in self.singular]] = False
 
     @property
@@ -63,7 +62,7 @@ class Walk:
         """Most runs will last until the step `horizon`. Given `normals` replace our own."""
         chance = getattr(self.process, "move_probability", 1.0)
         lazy, reflects, x = bool(chance < 1), any(self.window.reflects), self.x
-        absorbs, moves = self.absorbs.any(), self.moving.moves
+        absorbs, moves = self.moving.absorbs.any(), self.moving.moves
         for t in range(self.time, self.time + steps):
             if not (count := len(x)):
                 break
@@ -95,9 +94,9 @@ class Walk:
         )
 
     def _window_at(self, step: int) -> Window:
+        if not is_diffusion(self.process):
+            return self.moving.for_a_chain(step)
         low, high = self.moving.defined_at(np.array([step * self.dt]))[:, 0]
-        if low > high and not is_diffusion(self.process):  # every run leaves by the nearer end
-            low = high = (low + high) / 2
         return self.window._replace(low=low, high=high)
 
     def _step_near_ends(
@@ -111,7 +110,7 @@ class Walk:
         )
         for end in self.singular:
             own, inward = np.flatnonzero(sides == end.side), 1 - 2 * end.side
-            first, last = before[end.side], self.window[end.side]
+            first, last = before[:2][end.side], self.window[:2][end.side]
             distances = inward * (x[own] - first)
             places = first + inward * seen_distances(end, distances)
             drifts = inward * (self.drift(places, t) - (last - first) / self.dt)

@@ -26,19 +26,19 @@ def test_a_chain_after_a_shift(start, reflecting):
         lambda x, t: still.variance(x - shift(t), t),
         time_dependent=True,
     )
-    window, options = (lambda t: shift(t) - 2, lambda t: shift(t) + 2), {"reflecting": reflecting}
+    window, options = (lambda t: shift(t) - 1, lambda t: shift(t) + 1), {"reflecting": reflecting}
     for solver in (
         surrogate.exit_probability,
         surrogate.mean_exit_time,
         surrogate.exit_time_variance,
     ):
-        exact = solver(still, start, (-2, 2), **options)
+        exact = solver(still, start, (-1, 1), **options)
         assert solver(moving, start, window, **options) == pytest.approx(exact, rel=1e-8)
-    times, points = [0, 1, 7], np.array([-1.0, 0.3, 4.0])
-    exact = distribution(still, start, (-2, 2), times, **options)
+    times, points = [0, 1, 7], np.array([-0.9, 0.3, 4.0])
+    exact = distribution(still, start, (-1, 1), times, **options)
     np.testing.assert_allclose(distribution(moving, start, window, times, **options), exact, 1e-8)
     found = surrogate.law_at_time(moving, start, 3, points + shift(3), window, **options)
-    exact = surrogate.law_at_time(still, start, 3, points, (-2, 2), **options)
+    exact = surrogate.law_at_time(still, start, 3, points, (-1, 1), **options)
     np.testing.assert_allclose(found[1:3], exact[1:3], 1e-8)
 
 

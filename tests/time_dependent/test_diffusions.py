@@ -1,4 +1,4 @@
-"""Diffusions and windows that depend on time, against exact laws and against each other's frames."""
+"""Diffusions and windows that depend on time, against exact laws."""
 
 import math
 

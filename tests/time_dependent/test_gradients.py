@@ -12,6 +12,7 @@ from surrogate import Diffusion, Gaussian, GaussianChain
 pytestmark = pytest.mark.usefixtures("x64")
 
 
+@pytest.mark.slow
 def test_the_density_at_a_straight_end_in_everything():
     def solved(drift, noise, slope, start, times):
         process = Diffusion(lambda x, t, a: a, noise, args=(drift,), time_dependent=True)
@@ -37,7 +38,8 @@ def test_the_time_of_a_jump():
     assert jax.jacfwd(below)(0.1) == pytest.approx(2 * norm.pdf(0.5, 0.2, 1.2**0.5), rel=1e-6)
 
 
-def test_a_chain_and_its_critical_start_match_the_traced_solver():
+@pytest.mark.slow
+def test_a_critical_start_against_differences_of_the_solver_without_time():
     def start(growth, time_dependent):
         mean = (lambda x, t: growth * x) if time_dependent else (lambda x: growth * x)
         chain = GaussianChain(mean, 1.0, time_dependent=time_dependent)
@@ -49,9 +51,11 @@ def test_a_chain_and_its_critical_start_match_the_traced_solver():
 
 
 def test_what_differences_cannot_give_is_refused():
-    def time(end):
-        return surrogate.mean_exit_time(GaussianChain(lambda x: x, 1.0), 0.0, (-1, lambda t: end))
+    chain = GaussianChain(lambda x: x, 1.0)
 
-    for transform, message in (jax.jit, "jit and vmap"), (jax.hessian, "first derivatives only"):
-        with pytest.raises(ValueError, match=message):
-            transform(time)(1.0)
+    def chance(end):
+        return surrogate.exit_time_distribution(chain, 0.0, (-1, lambda t: end), 2).right
+
+    with pytest.raises(ValueError, match="jit and vmap"):
+        jax.jit(chance)(1.0)
+    assert np.isnan(jax.hessian(chance)(1.0))

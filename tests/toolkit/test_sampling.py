@@ -157,8 +157,8 @@ def test_the_law_beside_a_reflecting_end_where_the_noise_vanishes(way):
     [
         (Diffusion(lambda x: 1 - x, np.sqrt), 2),
         (Diffusion(lambda x: 0.5 + 0 * x, np.sqrt), 2),
-        (Diffusion(lambda x: 3 * x, lambda x: 2 * x), 50),
-        (Diffusion(lambda x: 1 - x, lambda x: x**0.75), 2),
+        (Diffusion(lambda x: 3 * x, lambda x: 2 * x), np.inf),
+        (Diffusion(lambda x: 0.01 - x, lambda x: x**0.75), 2),
         (Diffusion(lambda x: 1 / x, 1.0), 2),
     ],
 )

@@ -5,14 +5,11 @@ is positive, so small chances keep their digits.
 """
 
 import collections
-import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from surrogate.checks import first_failing, require
 from surrogate.exits.time_dependent import panels
@@ -20,207 +17,134 @@ from surrogate.exits.time_dependent.landmarks import Landmarks
 from surrogate.exits.time_dependent.panels import Density, Moves
 from surrogate.exits.time_dependent.problem import Problem
 from surrogate.exits.time_dependent.progress import Laws, Progress
+from surrogate.exits.time_dependent.start import Start
 
 MOST_STEPS = 100_000
 MOST_WORK = 5e9  # entries of kernels, which take about a minute
 
 
-class Unmoved(NamedTuple):
-    """The runs that are still at their start, which the ends have cut down to (low, high)."""
-
-    mean: float
-    variance: float
-    low: float
-    high: float
-    log_weight: float = 0.0
-
-
 class Stepper:
-    """Its state is that of the runs inside, as shares of exp(`log_inside`)."""
+    """The runs that are inside: those that have `moved`, and those still at the `start`.
 
-    def __init__(
-        self, problem: Problem, mean: float, variance: float, horizon: float = math.inf
-    ) -> None:
-        window, chance = problem.window, float(problem.process.move_probability)
+    Masses are shares of exp(`log_inside`). `moves` says where all of them would go next.
+    """
+
+    def __init__(self, problem: Problem, start: Start, horizon: float = math.inf) -> None:
+        self.problem, self.chance = problem, float(problem.process.move_probability)
+        self.window, self.landmarks = problem.window.first, Landmarks(problem, horizon)
+        mirror_moves = np.compress(self.window.reflects, list(map(callable, problem.window.ends)))
         require(
-            chance == 1
-            or not any(
-                callable(end) and reflects
-                for end, reflects in zip(window.ends, window.first.reflects, strict=True)
-            ),
+            self.chance == 1 or not mirror_moves.any(),
             "a chain that can rest needs a reflecting end that does not move",
         )
-        self.problem, self.chance, self.landmarks = problem, chance, Landmarks(problem, horizon)
-        self.time, self.work, self.log_floor = 0, 0.0, -math.inf
-        self.walls = np.array(window.first[:2])
-        self.unmoved: Unmoved | None = Unmoved(mean, variance, *self.walls)
-        self.moved = Density(np.zeros(1), np.zeros((0, panels.ORDER)))
         # Runs that rest remember where the ends have been, and how narrow the steps were.
-        memory = (
-            1 if chance == 1 else math.ceil(math.log(problem.tolerance / 100) / math.log1p(-chance))
-        )
+        memory = 1 + int(math.log(problem.tolerance / 100) / np.log1p(-self.chance))
         self.cuts: collections.deque = collections.deque(maxlen=memory)
         self.deviations: collections.deque = collections.deque(maxlen=memory)
-        self.width = math.inf
-        self.log_inside = 0.0
-        self.sources = self._unmoved_sources()
-        self._normalize()
+        self.time, self.work, self.width = 0, 0, math.inf
+        self.log_inside, self.log_floor = 0.0, -math.inf
+        self.start, self.log_unmoved = start, 0.0  # the logarithm of the chance not to have moved
+        self.moved = Density(np.zeros(1), np.zeros((0, panels.ORDER)))
+        self._gather(Moves(*np.zeros((3, 0))))
 
     def step(self) -> NDArray:
         """Take one step, and give the logarithms of the chances to leave on each side in it."""
-        problem, sources, log_before = self.problem, self.sources, self.log_inside
         self.time += 1
         require(self.time <= MOST_STEPS, f"the runs last over {MOST_STEPS} steps")
-        self.walls = problem.window.defined_at(np.array([float(self.time)]))[:, 0]
-        low, high = self.walls
-        if not low < high:  # the ends have met, and every run leaves by the nearer one
-            low = high = (low + high) / 2
-        self.moves = sources.mirrored(problem.window.first._replace(low=low, high=high))
-        exits = self.chance * self.moves.beyond(low, high)
-        if self.chance < 1:
-            exits += self._resting_beyond(low, high)
-        reflects = np.array(problem.window.first.reflects)
-        exits = exits.sum() * ~reflects if low == high and reflects.any() else exits * ~reflects
-        if low == high:
-            self.log_inside = -math.inf
+        self.window = self.problem.window.for_a_chain(self.time)
+        low, high = self.window[:2]
+        moves, log_before = self.moves.mirrored(self.window), self.log_inside
+        exits = self.chance * moves.beyond(low, high)
+        if self.chance < 1:  # an end may pass over the runs that rest
+            passed = self.moved.beyond(low, high) + self._unmoved() * self.start.beyond(low, high)
+            exits += (1 - self.chance) * passed
+        if low < high:
+            self._land(moves)
         else:
-            self._land()
-        return log_before + np.log(exits)
+            self.log_inside = -math.inf
+            exits = np.full(2, 1.0) if any(self.window.reflects) else exits
+        return log_before + np.log(exits * np.logical_not(self.window.reflects))
 
-    def _land(self) -> None:
-        problem, moves, chance = self.problem, self.moves, self.chance
-        low, high = moves.reach(problem.depth)
-        if chance < 1 and len(self.moved.values):
-            rest = self.moved.span(problem.negligible)
-            low, high = min(low, rest[0]), max(high, rest[1])
-        self.cuts.append(self.walls)
-        self.deviations.append(moves.deviations.min())
-        target = panels.widest(problem, resting=chance < 1) * min(self.deviations)
-        if not 0.7 * target <= self.width <= target:  # while it stays, so do most nodes
-            self.width = 0.9 * target
-        whole = low <= self.walls[0] and high >= self.walls[1]
-        self.landmarks.look_around(self.time, self.time, np.clip([low, high], *self.walls))
-        marks = np.concatenate([np.ravel(self.cuts), self.landmarks.pins])
-        edges = panels.lattice(low, high, self.width, self.walls, marks)
-        edges, means, deviations = panels.resolving(problem, edges, self.time)
-        landed, banded, work = moves.density(panels.nodes(edges), problem.depth)
-        values = chance * landed
-        if chance < 1:
-            values += (1 - chance) * self.moved.on(edges)
-        if banded or not whole:
+    def law_at(self, points: NDArray) -> NDArray:
+        """The density at each point, and the mass at or below it."""
+        law = self.moved.law_at(points) + self._unmoved() * self.start.law_at(points)
+        return math.exp(self.log_inside) * law
+
+    def _land(self, moves: Moves) -> None:
+        problem = self.problem
+        edges, means, deviations = panels.resolving(problem, self._edges(moves), self.time)
+        landed, terms = moves.density(panels.PANEL.points(edges), problem.depth)
+        if terms < landed.size * len(moves.means) or tuple(edges[[0, -1]]) != self.window[:2]:
             self.log_floor = max(self.log_floor, self.log_inside + math.log(problem.floor))
-        self.work += work
+        self.work += terms
         require(
             self.work < MOST_WORK,
             f"the solve is too long at step {self.time}: narrow the window, or raise the tolerance",
         )
-        self.moved = Density(edges, values)
-        self.sources = Moves(self.moved.masses().ravel(), means.ravel(), deviations.ravel())
-        self._rest()
-        if self.unmoved:
-            self.sources = Moves(
-                *map(np.concatenate, zip(self.sources, self._unmoved_sources(), strict=True))
-            )
-        self._normalize()
+        resting = (1 - self.chance) * self.moved.on(edges) if self.chance < 1 else 0.0
+        self.moved = Density(edges, self.chance * landed + resting)
+        self.start = self.start.cut_to(*self.window[:2])
+        self.log_unmoved += np.log1p(-self.chance)
+        self._gather(Moves(self.moved.masses().ravel(), means.ravel(), deviations.ravel()))
 
-    def _rest(self) -> None:
-        if start := self.unmoved:
-            low, high = max(start.low, self.walls[0]), min(start.high, self.walls[1])
-            log_weight = start.log_weight + np.log1p(-self.chance)
-            stays = low < high if start.variance else self._inside(start.mean)
-            self.unmoved = start._replace(low=low, high=high, log_weight=log_weight)
-            if not stays or log_weight - self.log_inside < -2 * self.problem.depth:
-                self.unmoved = None
+    def _edges(self, moves: Moves) -> NDArray:
+        """Of panels that cover where the runs land, and where they rest."""
+        problem, walls, rests = self.problem, np.array(self.window[:2]), self.chance < 1
+        span = moves.reach(problem.depth)
+        if rests and len(self.moved.values):
+            span = np.append(span, self.moved.span(problem.negligible))
+        self.cuts.append(walls)
+        self.deviations.append(moves.deviations.min())
+        widest = panels.widest(problem, resting=rests) * min(self.deviations)
+        if not 0.7 * widest <= self.width <= widest:  # while the width stays, so do most nodes
+            self.width = 0.9 * widest
+        span = np.clip([span.min(), span.max()], *walls)
+        self.landmarks.look_around(self.time, self.time, span)
+        marks = np.append(self.cuts, self.landmarks.pins)
+        return panels.lattice(span[0], span[1], self.width, walls, marks)
 
-    def _inside(self, x: float) -> bool:
-        low, high = self.walls
-        return not any(self.problem.window.first._replace(low=low, high=high).beyond(x))
+    def _unmoved(self) -> float:
+        """The factor that turns the start's chances into shares of the runs inside."""
+        return np.exp(min(self.log_unmoved - self.log_inside, 700.0))
 
-    def _unmoved_sources(self) -> Moves:
-        assert self.unmoved is not None
-        mean, variance, low, high, log_weight = self.unmoved
-        if variance:
-            gap = abs(np.clip(mean, low, high) - mean)
-            reach = math.sqrt(gap**2 + 2 * self.problem.depth * variance)
-            edges = panels.lattice(
-                mean - reach,
-                mean + reach,
-                5 * variance / max(variance**0.5, gap / 4),
-                np.array([low, high]),
-                self.landmarks.pins,
-            )
-            edges, means, deviations = panels.resolving(self.problem, edges, self.time)
-            logs = self._log_start_density(panels.nodes(edges))
-            masses = Density(edges, np.exp(logs + log_weight - self.log_inside)).masses()
-            if mean - reach > low or mean + reach < high:
-                self.log_floor = max(
-                    self.log_floor,
-                    logs.max() + math.log(variance) / 2 + math.log(self.problem.floor),
-                )
-        else:
-            means, deviations = panels.moves_from(self.problem, np.array([mean]), self.time)
-            masses = np.exp([log_weight - self.log_inside])
-        return Moves(masses.ravel(), means.ravel(), deviations.ravel())
-
-    def _log_start_density(self, x: NDArray) -> NDArray:
-        assert self.unmoved is not None
-        mean, variance = self.unmoved[:2]
-        images = self.problem.window.first.images(mean)
-        logs = np.logaddexp.reduce([-((x - image) ** 2) / (2 * variance) for image in images])
-        return logs - math.log(2 * math.pi * variance) / 2
-
-    def _unmoved_below(self, x: NDArray, *, closed: bool = True) -> NDArray:
-        """Their share at or below x, or only below it."""
-        if not self.unmoved:
-            return np.zeros(np.shape(x))
-        mean, variance, low, high, log_weight = self.unmoved
-        weight = math.exp(log_weight - self.log_inside)
-        if not variance:
-            return weight * (mean <= x if closed else mean < x)
-        x = np.clip(x, low, high)
-        images = self.problem.window.first.images(mean)
-        return weight * sum(
-            ndtr((x - m) / variance**0.5) - ndtr((low - m) / variance**0.5) for m in images
-        )
-
-    def _resting_beyond(self, low: float, high: float) -> NDArray:
-        """The runs that rest while an end passes over them."""
-        left, inner, everything = (
-            self._unmoved_below(np.array(x), closed=x != high or low == high)
-            for x in (low, high, np.inf)
-        )
-        return (1 - self.chance) * (
-            self.moved.beyond(low, high) + np.array([left, everything - inner])
-        )
-
-    def _normalize(self) -> None:
-        total = self.sources.masses.sum()
+    def _gather(self, moves: Moves) -> None:
+        """Add the moves from the start to those given, and scale all the masses to a sum of 1."""
+        if self._unmoved() > self.problem.negligible**2 and self.start.is_inside:
+            moves = Moves(*map(np.append, moves, self._moves_from_the_start()))
+        total = moves.masses.sum()
         self.log_inside += np.log(total)
-        if total > 0:
-            self.moved = self.moved._replace(values=self.moved.values / total)
-            self.sources = self.sources._replace(masses=self.sources.masses / total)
+        self.moved = self.moved._replace(values=self.moved.values / total)
+        self.moves = moves._replace(masses=moves.masses / total)
 
-    def law_at(self, points: NDArray) -> NDArray:
-        """The density at each point, and the mass at or below it."""
-        density, below = self.moved.law_at(points)
-        if (start := self.unmoved) and start.variance:
-            logs = self._log_start_density(points) + start.log_weight - self.log_inside
-            density = density + np.exp(logs) * ((points >= start.low) & (points <= start.high))
-        return math.exp(self.log_inside) * np.array([density, below + self._unmoved_below(points)])
+    def _moves_from_the_start(self) -> Moves:
+        problem, start = self.problem, self.start
+        if not start.variance:
+            return Moves(
+                np.array([self._unmoved()]),
+                *panels.moves_from(problem, np.array([start.mean]), self.time),
+            )
+        low, high = start.span(problem.depth)
+        if (low, high) != start.window[:2]:
+            self.log_floor = max(self.log_floor, self.log_inside + math.log(problem.floor))
+        self.landmarks.look_around(self.time, self.time, np.array([low, high]))
+        edges = panels.lattice(
+            low, high, (high - low) / 4, np.array(start.window[:2]), self.landmarks.pins
+        )
+        edges, means, deviations = panels.resolving(problem, edges, self.time)
+        density = Density(edges, np.exp(start.log_density(panels.PANEL.points(edges))))
+        return Moves(self._unmoved() * density.masses(), means, deviations)
 
 
-def progress(problem: Problem, mean: float, variance: float) -> Iterator[Progress]:
-    """The exits of each step, without end."""
-    stepper = Stepper(problem, mean, variance)
-    for time in itertools.count(1):
-        exits = np.exp(stepper.step())[:, None]
-        centre = stepper.sources.masses @ stepper.sources.means
-        yield Progress(time, np.array([time]), exits, stepper.log_inside, centre, stepper.log_floor)
+def progress(problem: Problem, start: Start) -> Iterator[Progress]:
+    """The exits of each step, until no run is left."""
+    stepper = Stepper(problem, start)
+    while stepper.log_inside > -math.inf:
+        exits, times = np.exp(stepper.step())[:, None], np.array([stepper.time])
+        centre = stepper.moves.masses @ stepper.moves.means
+        yield Progress(stepper.time, times, exits, stepper.log_inside, centre, stepper.log_floor)
 
 
-def laws(
-    problem: Problem, mean: float, variance: float, times: NDArray, points: NDArray, least: float
-) -> Laws:
+def laws(problem: Problem, start: Start, times: NDArray, points: NDArray, least: float) -> Laws:
     """At sorted positive `times`. Once the log-chance to be inside is under `least`, it is 0."""
     ok = (times == np.round(times)) & (times <= MOST_STEPS)
     require(
@@ -230,22 +154,17 @@ def laws(
             f"got {first_failing(ok, times)}"
         ),
     )
-    steps = times.astype(int)
-    stepper, places = (
-        Stepper(problem, mean, variance, steps[-1]),
-        {step: i for i, step in enumerate(steps)},
-    )
-    exits, inside = np.full((2, steps[-1] + 1), -math.inf), np.full(steps[-1] + 1, -math.inf)
+    steps, last = times.astype(int), int(times[-1])
+    stepper = Stepper(problem, start, last)
+    exits, inside = np.full((2, last + 1), -math.inf), np.full(last + 1, -math.inf)
     seen = np.zeros((2, len(times), len(points)))
-    while stepper.time < steps[-1] and stepper.log_inside > max(
-        least, stepper.log_floor + math.log(problem.tolerance)
-    ):
-        logs = stepper.step()
-        exits[:, stepper.time], inside[stepper.time] = logs, stepper.log_inside
-        if len(points) and stepper.time in places and stepper.log_inside > least:
-            seen[:, places[stepper.time]] = stepper.law_at(points)
+    for step in range(1, last + 1):
+        exits[:, step] = stepper.step()
+        inside[step] = stepper.log_inside
+        if not stepper.log_inside > max(least, stepper.log_floor + math.log(problem.tolerance)):
+            break
+        if len(points) and step in steps:
+            seen[:, steps.searchsorted(step)] = stepper.law_at(points)
     sides, exact = np.logaddexp.accumulate(exits, 1)[:, steps], np.zeros((2, len(steps)), bool)
-    closed = np.logical_or.accumulate(problem.window.closed_at(np.arange(steps[-1] + 1.0)))[steps]
-    return Laws(
-        sides, inside[steps], exits[:, steps], seen[0], seen[1], stepper.log_floor, exact, closed
-    )
+    closed = np.logical_or.accumulate(problem.window.closed_at(np.arange(last + 1.0)))[steps]
+    return Laws(sides, inside[steps], exits[:, steps], seen, stepper.log_floor, exact, closed)

@@ -5,6 +5,7 @@ Differences follow all of that, where a trace of one solve would miss it.
 """
 
 import dataclasses
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -32,121 +33,116 @@ def differentiable(
     """The answer, which must depend on each entry of `arrays` only where that broadcasts to."""
     if "jax" not in sys.modules:
         return answer(process, window, tolerance, **arrays)
+    # The question in parts: two functions, two ends, and a chain's chance to move.
     names = ("drift", "volatility") if is_diffusion(process) else ("mean", "variance")
-    x, t = (
-        np.array([frozen(window.first.interior)])
-        if not is_traced(frozen(window.first.interior))
-        else np.zeros(1),
-        np.zeros(1),
-    )
-    functions = {name: getattr(process, f"{name}_at") for name in names}
-    samples = [evaluate(name, function, x, t) for name, function in functions.items()]
-    chance = getattr(process, "move_probability", 1.0)
-    traced = [*samples, *window.first[:2], chance, *arrays.values()]
-    if not is_traced(*traced):
+    parts = [getattr(process, f"{name}_at") for name in names]
+    x, t = frozen(window.first.interior) + np.zeros(1), np.zeros(1)
+    samples = [evaluate(name, part, x, t) for name, part in zip(names, parts, strict=True)]
+    parts += [*window.ends, getattr(process, "move_probability", 1.0)]
+    samples += [*window.first[:2], parts[-1]]
+    if not is_traced(samples, arrays):
         return answer(process, window, tolerance, **arrays)
     require(
-        not is_traced(frozen(traced)),
+        not is_traced(frozen((samples, arrays))),
         "a solve that depends on time is adaptive, so jit and vmap cannot follow it; use grad or "
         "jacfwd alone, and a loop or an array of starts",
     )
+
+    # Every traced number that a part is, holds or closes over becomes a parameter.
+    numbers = list(parts)
+    for index, count in enumerate((2, 2, 1, 1)):
+        if callable(parts[index]) and is_traced(samples[index]):
+            parts[index] = _Trace.of(parts[index], count)
+            numbers += parts[index].jaxpr.consts
+    parameters = {_key(number): number for number in numbers if is_traced(number)}
+    parameters |= {name: array for name, array in arrays.items() if is_traced(array)}
+
+    def at(values: dict[str, NDArray]) -> NDArray:
+        first, second, low, high, chance = (_with_values(part, values) for part in parts)
+        if is_diffusion(process):
+            plain: Any = Diffusion(first, second, time_dependent=True)
+        else:
+            plain = GaussianChain(first, second, chance, time_dependent=True)
+        given = {name: values.get(name, array) for name, array in arrays.items()}
+        with np.errstate(all="ignore"):
+            return answer(plain, window.with_ends([low, high]), min(tolerance, SOLVED_TO), **given)
+
+    return _by_differences(at, set(arrays))(parameters)
+
+
+def _by_differences(function: Callable[[dict], NDArray], elementwise: set[str]) -> Any:
+    """The NumPy `function` of a dictionary, with first derivatives. Higher ones are NaN."""
     import jax
 
-    # Every traced number that the functions hold or close over becomes a parameter.
-    found: dict[int, Real] = {}
-    parts = [
-        _opened(f, 2, found) if is_traced(sample) else f
-        for f, sample in zip(functions.values(), samples, strict=True)
-    ]
-    ends = [
-        _opened(end, 1, found) if callable(end) and is_traced(first) else end
-        for end, first in zip(window.ends, window.first[:2], strict=True)
-    ]
-    for number in (*ends, chance):
-        if is_traced(number):
-            found[id(number)] = number
-    live = {
-        **{str(key): value for key, value in found.items()},
-        **{name: x for name, x in arrays.items() if is_traced(x)},
-    }
+    @jax.custom_jvp
+    def unknown(values: dict[str, Real]) -> Real:
+        return jax.numpy.zeros(())
 
-    def plain(values: dict[str, NDArray]) -> NDArray:
-        def closed(part: Any) -> Any:
-            if isinstance(part, _Opened):
-                return dataclasses.replace(part, values=values)
-            return float(values[str(id(part))]) if is_traced(part) else part
-
-        first, second = map(closed, parts)
-        rebuilt = (
-            Diffusion(first, second, time_dependent=True)
-            if is_diffusion(process)
-            else GaussianChain(first, second, closed(chance), time_dependent=True)
-        )
-        given = {name: values.get(name, x) for name, x in arrays.items()}
-        with np.errstate(all="ignore"):
-            return answer(
-                rebuilt,
-                window.with_ends([closed(end) for end in ends]),
-                min(tolerance, SOLVED_TO),
-                **given,
-            )
+    @unknown.defjvp
+    def _(primals: tuple[dict], tangents: tuple[dict]) -> tuple[Real, Real]:
+        return unknown(*primals), np.nan * sum(x.sum() for x in tangents[0].values())
 
     @jax.custom_jvp
     def solved(values: dict[str, Real]) -> Real:
-        return plain(jax.tree.map(np.asarray, values))
+        return jax.numpy.asarray(function(jax.tree.map(np.asarray, values)))
 
     @solved.defjvp
-    def _(primals: tuple[Any], tangents: tuple[Any]) -> tuple[Real, Real]:
-        require(not is_traced(primals), "a solve that depends on time has first derivatives only")
-        values = jax.tree.map(np.asarray, primals[0])
-        centre, change = plain(values), 0.0
+    def _(primals: tuple[dict], tangents: tuple[dict]) -> tuple[Real, Real]:
+        result, values = solved(*primals), jax.tree.map(np.asarray, frozen(primals[0]))
+        centre, change = np.asarray(frozen(result)), 0.0
         for name, value in values.items():
+            tangent = tangents[0][name]
 
             def along(shifted: NDArray, name: str = name) -> NDArray:
-                return plain(values | {name: shifted})
+                return function(values | {name: shifted})
 
-            tangent = tangents[0][name]
             if name in ("times", "variance"):  # positive, so each moves in proportion
                 slope = _slope(along, value, value, centre, 1.0)
                 change += slope / np.where(value > 0, value, 1.0) * tangent
-            elif name in arrays:
+            elif name in elementwise:
                 change += _slope(along, value, 1.0, centre, abs(value).max()) * tangent
             else:
                 for index, unit in enumerate(np.eye(value.size).reshape(-1, *value.shape)):
                     slope = _slope(along, value, unit, centre, abs(value.flat[index]))
                     change += slope * tangent.ravel()[index]
-        return jax.numpy.asarray(centre), change
+        return result, change * (1 + unknown(*primals))
 
-    return solved(live)
+    return solved
 
 
 @dataclasses.dataclass(frozen=True)
-class _Opened:
+class _Trace:
     """A function's trace, to be run with other `values` for the numbers that were traced in it."""
 
-    trace: Any
+    jaxpr: Any
     values: Any = None
+
+    @classmethod
+    def of(cls, function: Callable[..., Real], count: int) -> "_Trace":
+        import jax
+
+        on_arrays = functools.partial(evaluate, "process or its window", function)
+        return cls(jax.make_jaxpr(on_arrays)(*np.zeros((count, CHUNK))))
 
     def __call__(self, *arrays: NDArray) -> NDArray:
         import jax
 
-        numbers = [self.values[str(id(x))] if is_traced(x) else x for x in self.trace.consts]
+        numbers = [_with_values(number, self.values) for number in self.jaxpr.consts]
         given = np.array(np.broadcast_arrays(*arrays), float)
         flat = given.reshape(len(arrays), -1)
-        padded = np.pad(flat, ((0, 0), (0, -flat.shape[1] % CHUNK)), "edge")
-        chunks = np.split(padded, padded.shape[1] // CHUNK, 1)
-        parts = [jax.core.eval_jaxpr(self.trace.jaxpr, numbers, *chunk)[0] for chunk in chunks]
+        padded = np.resize(flat.T, (-(-flat.shape[1] // CHUNK), CHUNK, len(arrays)))
+        parts = [jax.core.eval_jaxpr(self.jaxpr.jaxpr, numbers, *chunk.T)[0] for chunk in padded]
         return np.concatenate(parts)[: flat.shape[1]].reshape(given.shape[1:])
 
 
-def _opened(function: Callable[..., Real], count: int, found: dict[int, Real]) -> _Opened:
-    import jax
+def _with_values(part: Any, values: dict[str, NDArray]) -> Any:
+    if isinstance(part, _Trace):
+        return dataclasses.replace(part, values=values)
+    return values.get(_key(part), part)
 
-    trace = jax.make_jaxpr(lambda *xs: evaluate("process or its window", function, *xs))(
-        *np.zeros((count, CHUNK))
-    )
-    found.update({id(x): x for x in trace.consts if is_traced(x)})
-    return _Opened(trace)
+
+def _key(number: object) -> str:
+    return str(id(number))
 
 
 def _slope(

@@ -11,12 +11,13 @@ from surrogate.exits.time_dependent.march import March
 from surrogate.exits.time_dependent.problem import JUST_BEFORE, SAME_TIME, Problem
 from surrogate.exits.time_dependent.progress import Laws, Progress
 from surrogate.exits.time_dependent.snapshot import Snapshot
+from surrogate.exits.time_dependent.start import Start
 from surrogate.exits.time_dependent.step import node_masses
 
 
-def progress(problem: Problem, mean: float, variance: float) -> Iterator[Progress]:
+def progress(problem: Problem, start: Start) -> Iterator[Progress]:
     """The exits of each step, until no run that counts is left."""
-    march = March(problem, mean, variance, np.zeros(0), stopping=False)
+    march = March(problem, start, np.zeros(0), stopping=False)
     for outflow in march:
         pieces, now = History([outflow]).pieces(np.zeros(0), problem.element), march.now
         times, exits = pieces.times.ravel(), pieces.masses().reshape(2, -1)
@@ -24,11 +25,9 @@ def progress(problem: Problem, mean: float, variance: float) -> Iterator[Progres
         yield Progress(now.time, times, exits, now.log_scale, centre, march.log_floor)
 
 
-def laws(
-    problem: Problem, mean: float, variance: float, times: NDArray, points: NDArray, least: float
-) -> Laws:
+def laws(problem: Problem, start: Start, times: NDArray, points: NDArray, least: float) -> Laws:
     """At sorted positive `times`. Once the log-chance to be inside is under `least`, it is 0."""
-    march = March(problem, mean, variance, times, stopping=len(points) > 0)
+    march = March(problem, start, times, stopping=len(points) > 0)
     outflows, seen, read = [], np.zeros((2, len(times), len(points))), 0
     closed = problem.window.closed_at(times)
     for outflow in march:
@@ -52,7 +51,7 @@ def laws(
     inside[read:] = densities[:, read:] = -math.inf
     sides, exact = np.logaddexp.accumulate(masses, 1)[:, index], history.exact(times)
     exact[:, read:] = False
-    return Laws(sides, inside, densities, seen[0], seen[1], march.log_floor, exact, closed)
+    return Laws(sides, inside, densities, seen, march.log_floor, exact, closed)
 
 
 def _law_at(problem: Problem, now: Snapshot, points: NDArray) -> NDArray:

@@ -34,9 +34,8 @@ class Landmarks:
             return
         walls, extent = self.problem.window.ends_at(time), edges[-1] - edges[0]
         # Beyond a wall that moves out, the functions are only looked at once it has.
-        self.low, self.high = np.where(
-            np.isinf(walls), edges[[0, -1]] + [-4 * extent, 4 * extent], walls
-        )
+        low, high = np.where(np.isinf(walls), edges[[0, -1]] + [-4 * extent, 4 * extent], walls)
+        self.low, self.high = (low, high) if later else (min(low, self.low), max(high, self.high))
         if later:
             begin, self.until = self.until, min(LOOK_AHEAD * until, self.horizon)
             if is_diffusion(self.problem.process):
@@ -46,8 +45,8 @@ class Landmarks:
             moments = moments[:1]
         if not is_diffusion(self.problem.process):
             moments = np.floor(moments)
-        found = _abrupt(lambda x: self._mixture(x, moments), self.low, self.high)
-        hair = HAIR * (self.high - self.low)
+        found = _abrupt(lambda x: self._mixture(x, moments), low, high)
+        hair = HAIR * (high - low)
         known = self.pins[:, None]
         self.pins = np.union1d(self.pins, found[(abs(found - known) > hair).all(0)])
 

@@ -12,6 +12,7 @@ from surrogate.exits.time_dependent.history import Outflow
 from surrogate.exits.time_dependent.landmarks import Landmarks
 from surrogate.exits.time_dependent.problem import SAME_TIME, Problem
 from surrogate.exits.time_dependent.snapshot import Mesh, Snapshot
+from surrogate.exits.time_dependent.start import Start
 from surrogate.exits.time_dependent.step import QUIET, Plan, Trial, try_step
 
 MOST_ELEMENTS = 400
@@ -29,9 +30,9 @@ class March:
     """
 
     def __init__(
-        self, problem: Problem, mean: float, variance: float, readings: NDArray, *, stopping: bool
+        self, problem: Problem, start: Start, readings: NDArray, *, stopping: bool
     ) -> None:
-        self.problem, self.mean, self.variance = problem, mean, variance
+        self.problem, self.start = problem, start
         self.readings, self.stopping = np.append(readings, np.inf), stopping
         self.horizon = readings[-1] if len(readings) else math.inf
         self.landmarks = Landmarks(problem, self.horizon)
@@ -43,21 +44,19 @@ class March:
         self.now: Snapshot
 
     def __iter__(self) -> Iterator[Outflow]:
-        variance = self.variance or opening.blur(
-            self.problem, self.mean, self.readings[0], self.landmarks
+        most = 1 / self.problem.tolerance  # with such a floor, nothing that is left can be trusted
+        variance = self.start.variance or opening.blur(
+            self.problem, self.start.mean, self.readings[0], self.landmarks
         )
         if variance:
-            self.now = opening.from_a_gaussian(self.problem, self.mean, variance)
+            self.now = opening.from_a_gaussian(self.problem, self.start._replace(variance=variance))
             edges = self.now.mesh.edges
             self.duration = (
                 np.diff(edges).min() / opening.noise_at(self.problem, edges[1])
             ) ** 2 / 100
         else:
             yield self._accept(self._first_step())
-        while (
-            self.now.time * (1 + SAME_TIME) < self.horizon
-            and self.floor < 1 / self.problem.tolerance
-        ):
+        while self.now.time * (1 + SAME_TIME) < self.horizon and self.floor < most:
             yield self._accept(self._next_step())
 
     @property
@@ -69,7 +68,7 @@ class March:
 
     def _first_step(self) -> Trial:
         """From a point. Where it fails, the heat kernel is tried on a smaller neighbourhood."""
-        problem, start, first = self.problem, self.mean, self.readings[0]
+        problem, start, first = self.problem, self.start.mean, self.readings[0]
         radius = 0.9 * abs(self.landmarks.pins - start).min(initial=np.inf)
         if self.stopping or all(problem.window.first.infinite):
             reach = opening.noise_at(problem, start) * math.sqrt(2 * (problem.depth + 10) * first)
@@ -155,7 +154,7 @@ class March:
             self._drop_kernel()
             return trial.outflow
         pins = self.landmarks.pins_within(mesh.edges)
-        self.now = now._replace(mesh=meshing.merged(problem, mesh, now.profile, trial.floors, pins))
+        self.now = now._replace(mesh=meshing.merged(problem, mesh, pins, now, trial.floors))
         return trial.outflow
 
     def _drop_kernel(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surrogate.exits.time_dependent.problem import ROUNDING, Problem
-from surrogate.exits.time_dependent.snapshot import Mesh, Piecewise
+from surrogate.exits.time_dependent.snapshot import Mesh, Snapshot
 
 Profile = Callable[[NDArray], NDArray]
 MERGE_MARGIN = 0.05  # of the allowed error, so that merged elements are not split again at once
@@ -68,16 +68,14 @@ def fitted(problem: Problem, mesh: Mesh, profile: Profile) -> Mesh:
     return mesh
 
 
-def merged(
-    problem: Problem, mesh: Mesh, profile: Piecewise, floors: NDArray, pins: NDArray
-) -> Mesh:
-    """Join neighbours of like width where one element would do. `floors` go with the profile's."""
+def merged(problem: Problem, mesh: Mesh, pins: NDArray, now: Snapshot, floors: NDArray) -> Mesh:
+    """Join neighbours of like width where one element would do. `floors` go with `now`'s."""
     edges, widths = mesh.edges, np.diff(mesh.edges)
     if len(edges) <= 3:
         return mesh
-    after = profile.edges[1:-1].searchsorted(edges[1:-1], "right")
+    after = now.mesh.edges[1:-1].searchsorted(edges[1:-1], "right")
     least = np.minimum(floors[after], floors[after - 1])
-    spare = _errors(problem, edges[:-2], edges[2:], profile, least) < MERGE_MARGIN
+    spare = _errors(problem, edges[:-2], edges[2:], now.profile, least) < MERGE_MARGIN
     spare &= abs(np.log(widths[1:] / widths[:-1])) < 2  # or the nodes could miss the narrow one
     spare[[0, -1]] &= mesh.walled
     if len(pins):

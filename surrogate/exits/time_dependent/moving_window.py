@@ -16,7 +16,7 @@ from surrogate.exits.window import SIDES, Window, checked_window
 
 @dataclass(frozen=True)
 class MovingWindow:
-    ends: tuple[Real | Callable[[Real], Real], ...]
+    ends: tuple[Any, ...]  # each is a number or a function of time
     first: Window  # at time 0
 
     @functools.cached_property
@@ -28,6 +28,19 @@ class MovingWindow:
     @property
     def moves(self) -> bool:
         return any(map(callable, self.ends))
+
+    @property
+    def absorbs(self) -> NDArray:
+        """Whether runs can leave by each end."""
+        return ~np.logical_or(self.first.infinite, self.first.reflects)
+
+    def for_a_chain(self, step: int) -> Window:
+        """Once the ends have crossed, every run leaves by the nearer one that absorbs."""
+        low, high = self.defined_at(np.array([float(step)]))[:, 0]
+        if low >= high:
+            left, right = self.first.reflects
+            low = high = low if left else high if right else (low + high) / 2
+        return self.first._replace(low=low, high=high)
 
     def with_ends(self, ends: list[Any]) -> "MovingWindow":
         reflects = self.first.reflects

@@ -18,6 +18,7 @@ from surrogate.exits.time_dependent.landmarks import Landmarks
 from surrogate.exits.time_dependent.polynomials import Element, series_at
 from surrogate.exits.time_dependent.problem import Problem
 from surrogate.exits.time_dependent.snapshot import HeatKernel, Mesh, Snapshot
+from surrogate.exits.time_dependent.start import Start
 from surrogate.exits.time_dependent.step import node_masses
 
 FINE = Element(32)  # one element that spans the whole of the first mesh
@@ -47,22 +48,17 @@ def blur(problem: Problem, start: float, first_reading: float, landmarks: Landma
     return variance if ((obstacles - start) ** 2 < variance).any() else 0.0
 
 
-def from_a_gaussian(problem: Problem, mean: float, variance: float) -> Snapshot:
-    window, deviation = problem.window.first, variance**0.5
-    means = np.array(window.images(mean))
-    # The mean may lie outside, and then only a tail is inside.
-    gap = abs(np.clip(mean, window.low, window.high) - mean) / deviation
-    reach = deviation * (math.sqrt(gap**2 + 2 * problem.depth) + 1)
-    low, high = max(mean - reach, window.low), min(mean + reach, window.high)
-    require(high - low > 1e-9 * abs(mean), "the start's variance is too small; start from a point")
+def from_a_gaussian(problem: Problem, start: Start) -> Snapshot:
+    ends = np.array(start.span(problem.depth))
+    ok = ends[1] - ends[0] > 1e-9 * abs(start.mean)
+    require(ok, "the start's variance is too small for its mean; start from a point")
+    peak = start.log_density(np.clip([start.mean], *ends))[0]
 
     def profile(x: NDArray) -> NDArray:
-        bells = np.exp((gap**2 - ((x[..., None] - means) / deviation) ** 2) / 2).sum(-1)
-        return bells * problem.diffusivity(x, 0.0)
+        return np.exp(start.log_density(x) - peak) * problem.diffusivity(x, 0.0)
 
-    mesh = Mesh(np.linspace(low, high, 4), np.array([low, high]) == window[:2])
-    log_scale = -(gap**2) / 2 - math.log(2 * math.pi * variance) / 2
-    return _normalized(problem, Snapshot(0.0, mesh, profile, log_scale))
+    mesh = Mesh(np.linspace(ends[0], ends[1], 4), ends == start.window[:2])
+    return _normalized(problem, Snapshot(0.0, mesh, profile, peak))
 
 
 def without_kernel(problem: Problem, snapshot: Snapshot) -> Snapshot:

@@ -19,10 +19,6 @@ MOST_PANELS = 5000
 PROBES = np.r_[1e-12, PANEL.nodes, 1 - 1e-12]
 
 
-def nodes(edges: NDArray) -> NDArray:
-    return PANEL.points(edges)
-
-
 class Density(NamedTuple):
     edges: NDArray
     values: NDArray  # at the nodes of each panel
@@ -56,7 +52,7 @@ class Density(NamedTuple):
             same = (self.edges[index] == edges[:-1]) & (self.edges[index + 1] == edges[1:])
             values[same] = self.values[index[same]]
             if not same.all():
-                values[~same] = self.at(nodes(edges)[~same])
+                values[~same] = self.at(PANEL.points(edges)[~same])
         return values
 
     def beyond(self, low: float, high: float) -> NDArray:
@@ -90,14 +86,14 @@ class Moves(NamedTuple):
     def beyond(self, low: float, high: float) -> NDArray:
         return ndtr(np.array([low - self.means, self.means - high]) / self.deviations) @ self.masses
 
-    def reach(self, depth: float) -> tuple[float, float]:
+    def reach(self, depth: float) -> NDArray:
         """The interval outside of which each part has under exp(−depth) of its mass."""
         room = depth + np.log(self.masses)
         means, reaches = self.means[room > 0], (self.deviations * np.sqrt(2 * room))[room > 0]
-        return (means - reaches).min(), (means + reaches).max()
+        return np.array([(means - reaches).min(), (means + reaches).max()])
 
-    def density(self, x: NDArray, depth: float) -> tuple[NDArray, bool, int]:
-        """At rows of sorted points; whether long jumps were left out; and the terms summed."""
+    def density(self, x: NDArray, depth: float) -> tuple[NDArray, int]:
+        """At rows of sorted points, without the longest jumps; and the number of terms summed."""
         order = np.argsort(self.means)
         masses, means, deviations = (array[order] for array in self)
         reach = math.sqrt(2 * depth) * deviations.max()
@@ -108,8 +104,7 @@ class Moves(NamedTuple):
         for row, near in enumerate(map(slice, firsts, lasts)):
             logs = np.square(x[row, :, None] - means[near]) * scales[near]
             values[row] = np.exp(logs, out=logs) @ heights[near]
-        counts = lasts - firsts
-        return values, bool((counts < len(means)).any()), ORDER * int(counts.sum())
+        return values, ORDER * int((lasts - firsts).sum())
 
 
 def widest(problem: Problem, *, resting: bool) -> float:

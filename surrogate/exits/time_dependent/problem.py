@@ -29,6 +29,9 @@ class Problem:
         self.depth = -math.log(self.negligible)
         self._functions: dict[str, Any] = {}
 
+    def with_floor(self, floor: float) -> "Problem":
+        return Problem(self.process, self.window, self.tolerance, floor)
+
     def relax(self, tolerance: float) -> None:
         """Go on to a looser tolerance, now that few of the runs are left."""
         self.tolerance = max(self.tolerance, min(tolerance, HIGHEST_FLOOR))

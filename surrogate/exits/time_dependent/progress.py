@@ -32,8 +32,7 @@ class Laws(NamedTuple):
     log_sides: NDArray  # of having left on the left, and on the right
     log_inside: NDArray
     log_densities: NDArray
-    density: NDArray  # of the position, with a last axis of points
-    cumulative: NDArray
+    seen: NDArray  # the position's density and its distribution function, at each point
     log_floor: float
     exact: NDArray  # where each side keeps its relative accuracy even under the floor
     closed: NDArray  # where the ends have met
@@ -52,11 +51,13 @@ def to_the_end(
     """Follow the steps until the runs still inside cannot change the answer.
 
     That is the chance of `side`, or with an `order` the exit time's mean (1) or variance (2).
-    `outside` is the chance to start beyond each end.
+    `outside` has the log-chances to start beyond each end.
     """
     window, tolerance = problem.window, problem.tolerance
     infinite = np.array(window.first.infinite)
-    sides, moments = outside.copy(), _Moments(outside.sum(), 0.0, 0.0)
+    require(window.absorbs.any(), "a process that depends on time needs a finite end that absorbs")
+    sides = np.exp(outside)
+    moments = _Moments(sides.sum(), 0.0, 0.0)
     first_time, last_gaps = 0.0, None
     for step in steps:
         exits, inside = step.exits.sum(1), math.exp(step.log_inside)
@@ -82,11 +83,13 @@ def to_the_end(
             never = inside * (not infinite.any())
             return Ending(sides + inside * infinite, never, math.nan, step.log_floor)
         first_time = first_time or step.time
-        require(
-            step.time < LONGEST * first_time,
-            f"runs are still inside at time {step.time:.3g}: the exit time's tail is too long to "
-            "follow, or infinite",
-        )
+        if step.time > LONGEST * first_time:
+            break
+    require(
+        stake <= tolerance * (size if order else max(size, math.exp(step.log_floor))) or not inside,
+        f"runs are still inside at time {step.time:.3g}: the exit time's tail is too long to "
+        "follow, or infinite",
+    )
     return Ending(sides, 0.0, moments[order], step.log_floor)
 
 

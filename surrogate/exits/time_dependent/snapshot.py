@@ -1,6 +1,7 @@
 """The runs of a diffusion that are still inside at one time, and the elements that hold them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ class Mesh(NamedTuple):
     walled: NDArray  # whether each end is the window's
 
 
-class Piecewise(NamedTuple):
+@dataclass(frozen=True)
+class Piecewise:
     """A Chebyshev series on each element, and zero outside them."""
 
     edges: NDArray

@@ -63,7 +63,7 @@ def try_step(problem: Problem, before: Snapshot, plan: Plan) -> Trial:
         logs[0] += before.log_scale
         outflow = Outflow(before.time, plan.end, rates @ radau.fit.T, logs, np.zeros(2))
         glide = _glide(problem, before, terms, series, moved, duration, plan.floor)
-        state = logs.sum(), None, rates[:, -1].sum(), glide
+        state: tuple = logs.sum(), None, rates[:, -1].sum(), glide
         # A low profile can still hold much of the mass where the noise is small.
         peaks = values.max((1, 2))[:, None]
         floors = plan.floor * np.minimum(peaks, terms.diffusivity @ element.weights / widths)
