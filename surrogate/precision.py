@@ -22,12 +22,11 @@ _open_call: ContextVar[contextlib.ExitStack | None] = ContextVar("open_call", de
 
 def refuse_32_bit_tracing(*values: object) -> None:
     """The caller's trace has already rounded its inputs, so it is too late to switch here."""
-    if is_traced(*values):
-        if not sys.modules["jax"].config.jax_enable_x64:
-            raise ValueError(
-                "jit, grad and vmap of this function need JAX's 64-bit mode; first run "
-                'jax.config.update("jax_enable_x64", True)'
-            )
+    if is_traced(*values) and not sys.modules["jax"].config.jax_enable_x64:
+        raise ValueError(
+            "jit, grad and vmap of this function need JAX's 64-bit mode; first run "
+            'jax.config.update("jax_enable_x64", True)'
+        )
 
 
 def float64(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
