@@ -84,6 +84,18 @@ def density_rows(name: str, drift: Callable) -> Iterator[Row]:
     yield Row(f"the same to 1e-10, {name}", best_time(ours))
 
 
+def many_starts_row(
+    name: str, process: surrogate.Diffusion | surrogate.GaussianChain, times: np.ndarray
+) -> Row:
+    def solve(start: float | np.ndarray) -> None:
+        surrogate.exit_time_distribution(process, start, (-END, END), times)
+
+    starts = np.linspace(-END, END, 2002)[1:-1]
+    task = f"exit-time law from 2,000 starts at {len(times)} times, {name}"
+    one = best_time(partial(solve, START))
+    return Row(task, best_time(partial(solve, starts), 3), "20 times one start", 20 * one, 1)
+
+
 def path_rows(name: str, drift: Callable) -> Iterator[Row]:
     @jax.jit
     def with_diffrax(key: jax.Array) -> jax.Array:
@@ -124,7 +136,9 @@ def rows() -> Iterator[Row]:
     for name, drift in DRIFTS.items():
         yield statistics_row(name, drift)
         yield from density_rows(name, drift)
+        yield many_starts_row(name, surrogate.Diffusion(drift, SIGMA), np.linspace(0.1, 10, 100))
         yield from path_rows(name, drift)
+    yield many_starts_row("chain", surrogate.GaussianChain(np.sin, 0.2), np.arange(1, 101))
 
     def loop() -> None:
         for a in np.linspace(0.1, 0.9, 100):

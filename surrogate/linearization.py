@@ -11,6 +11,7 @@ from surrogate.bisection import bisect
 from surrogate.checks import choice, real_array, require
 from surrogate.evaluation import evaluate
 from surrogate.exits.staging import frozen
+from surrogate.exits.survey import features_between
 from surrogate.precision import float64
 from surrogate.processes import LinearChain, LinearDiffusion, StartLaw
 
@@ -68,7 +69,7 @@ def linearize(
         count == 1,
         lambda: (
             f"the bracket {bracket} must hold one saddle, where the drift turns from negative to "
-            f"positive; it holds {count}"
+            f"positive; at {SAMPLES} even steps, it holds {count}"
             + (f", near {np.round(grid[:-1][turns > 0][:5], 6)}" if count else "")
         ),
     )
@@ -105,11 +106,24 @@ def _slope(flow: Callable[[Real], Real], saddle: Real, cell: Real, ends: Real) -
         room = abs(ends - saddle).min()  # beyond the bracket the drift may be undefined
         steps = min(256 * cell, room / 2) / 16.0 ** np.array([range(4)] * 3)
         sides = np.array([[0], [-1], [1]])
-        found = derivative(flow, saddle, initial_step=steps, step_direction=sides, maxiter=2)
+        # A drift that is rounded, as to float32, is differenced over the longest steps alone.
+        noise = float(features_between(flow, *ends).noise)
+        noise *= noise > 1e-10
+        steps = steps[:, :1] * 4 if noise else steps
+        order, accuracy = 4 if noise else 8, max(1e-7, 1e3 * noise)
+        found = derivative(
+            flow,
+            saddle,
+            initial_step=np.minimum(steps, room / 2),
+            step_direction=sides,
+            maxiter=2,
+            order=order,
+        )
         best = np.argmin(np.nan_to_num(found.error, nan=np.inf), 1)
         slope, left, right = found.df[np.arange(3), best]
         require(
-            abs(left - right) <= 1e-4 * abs(slope) and found.error[0, best[0]] <= 1e-7 * abs(slope),
+            abs(left - right) <= min(1e3 * accuracy, 0.05) * abs(slope)
+            and found.error[0, best[0]] <= accuracy * abs(slope),
             f"the drift must have a slope above 0 at its saddle {saddle:.6g}; it has {left:.6g} "
             f"on the left and {right:.6g} on the right",
         )

@@ -6,11 +6,9 @@ import sys
 
 import numpy as np
 import pyddm
-from scipy import special, stats
+from scipy import special
 
-import calibration
 import surrogate
-from examples.potts_in_a_field import PottsInAField
 from surrogate import Diffusion, exit_probability, mean_exit_time
 from tests.toolkit import oracles
 
@@ -61,11 +59,6 @@ def wright_fisher(up: float, down: float) -> Diffusion:
 
 
 def densities() -> None:
-    times = np.geomspace(1e-3, 30, 200)
-    law = surrogate.exit_time_distribution(Diffusion(lambda x: 1.5, 0.8), 0.3, (-1, 1.5), times)
-    exact = oracles.wiener_density(times, 1.5, 0.8, 0.3, -1, 1.5)
-    print(f"Wiener series: {abs(law.left_density - exact).max() / exact.max():.1e} of the peak")
-
     logging.getLogger("pyddm").setLevel(logging.ERROR)
     for name, drift, end in [("saddle", lambda x: 0.5 * x, 2), ("well", lambda x: x - x**3, 1.2)]:
         for step in 0.01, 0.005, 0.0025, 0.00125:
@@ -77,30 +70,23 @@ def densities() -> None:
             print(f"PyDDM, {name}, dx = dt = {step}: {gap:.1e} of the peak", flush=True)
 
 
-def sampling() -> None:
-    process, runs = Diffusion(lambda x: 0.5 * x, 0.7), 400_000
-    exact = mean_exit_time(process, 0.3, (-2, 2))
-    for name, z in ("Euler", process), ("exact steps", surrogate.LinearDiffusion(0.5, 0.7)):
-        for dt in 0.2, 0.05, 0.0125:
-            times = surrogate.sample_exits(z, 0.3, (-2, 2), runs=runs, dt=dt, rng=1).times
-            print(f"{name}, dt = {dt}: bias {times.mean() - exact:.4f} ± {stats.sem(times):.4f}")
-
-
-def field() -> None:
-    model, options = PottsInAField(0.2), {"q": 10, "workers": 1}
-    print(f"offset in the limit: {calibration.critical_offset(model, q=10):.4f}")
-    found = calibration.calibrate(model, **options, n=10_000, tolerance=0.0075, rng=1)
-    print(f"calibrated at n = 10000: {found.offset:.3f} ± {found.offset_error:.3f}")
-    for n, offset, runs in (10_000, found.offset, 8000), (10_000, 0.0, 1000), (100_000, None, 4000):
-        check = calibration.verify(model, **options, n=n, offset=offset, runs=runs, rng=2)
-        print(
-            f"n = {n}, offset {check.offset:.3f}: {check.ordered_fraction:.4f} ± "
-            f"{check.standard_error:.4f} ordered, against {check.expected_ordered:.4f}",
-            flush=True,
-        )
+def tails() -> None:
+    """Random drifts, starts and times, most of them far in a tail."""
+    rng, errors, least = np.random.default_rng(1), [], 0.0
+    for _ in range(100):
+        drift, start = rng.normal() * 10 ** rng.uniform(-1, 1.5), 10 ** rng.uniform(-6, -0.01)
+        times = 10 ** rng.uniform(-4, 3, 10)
+        process = Diffusion(lambda x, a: a, 1.0, (drift,))
+        law = surrogate.exit_time_distribution(process, start, (0, 1), times, log=True)
+        exact = [oracles.log_wiener_density(t, drift, start) for t in times]
+        errors, least = [*errors, *abs(law.left_density - exact)], min(least, *exact)
+    print(
+        f"Wiener series: {len(errors)} logarithms down to {least:.1e}, with errors of "
+        f"{np.median(errors):.1e} at the median and {max(errors):.1e} at most"
+    )
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (closed_forms, densities, sampling, field)}
+    sections = {f.__name__: f for f in (closed_forms, tails, densities)}
     for section in sys.argv[1:] or sections:
         sections[section]()

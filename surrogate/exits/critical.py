@@ -18,6 +18,7 @@ from surrogate.processes import Gaussian, Process, is_diffusion
 Excess = Callable[[Real], Real]  # the probability over its target, less 1
 SCAN = np.linspace(0, 1, 65)  # where to look in a bracket whose ends do not lead to a root
 NEARLY_SURE = 0.99  # above it, a root is sharpened on the other side
+PATIENCE = 10  # steps in which a continuous function's values at a narrow bracket's ends close in
 PEAK_STEPS = 25  # each leaves 2/3 of the interval, so the peak's height is found to nine digits
 
 
@@ -100,7 +101,7 @@ def _first_ends(window: Any) -> tuple[Real, Real]:
 
 
 def _checked_bracket(bracket: Any) -> tuple[Real, Real]:
-    is_pair = np.iterable(bracket) and len(bracket) == 2
+    is_pair = hasattr(bracket, "__len__") and len(bracket) == 2
     require(is_pair, lambda: f"bracket must be two numbers; got {bracket!r}")
     return real_array("bracket", frozen(bracket[0])), real_array("bracket", frozen(bracket[1]))
 
@@ -166,7 +167,7 @@ def _solve(
         values = other_side(x), excess(x)
         return namespace(values).where(flips, *values)
 
-    return _with_derivative(either, np.where(flips, sharper, root)[()], at_first_end)
+    return _with_derivative(either, np.asarray(np.where(flips, sharper, root))[()], at_first_end)
 
 
 def _plain_root(excess: Excess, low: Real, high: Real, tolerance: float) -> tuple[Real, Real]:
@@ -177,14 +178,26 @@ def _plain_root(excess: Excess, low: Real, high: Real, tolerance: float) -> tupl
         points.flat[index] = x
         return np.ravel(frozen(excess(points[()])))[index]
 
+    spreads = []
+
+    def stop_at_jumps(state: Any) -> None:
+        """A jump at 0 would be followed through a thousand halvings, down to the least float."""
+        spreads.append(abs(state.f_bracket[1] - state.f_bracket[0]))
+        is_narrow = abs(state.bracket[1] - state.bracket[0]) < 1e-16 * np.minimum(last - first, 1)
+        is_jump = is_narrow & (spreads[-1] > spreads[-PATIENCE:][0] / 2) & (len(spreads) > PATIENCE)
+        if np.all(is_jump | (state.status <= 0)):
+            raise StopIteration
+
+    first, last = np.minimum(low, high).ravel(), np.maximum(low, high).ravel()
     found = elementwise.find_root(
         among_unfinished,
-        (np.minimum(low, high).ravel(), np.maximum(low, high).ravel()),
+        (first, last),
         args=(np.arange(points.size),),
         tolerances={"fatol": tolerance / 100},
+        callback=stop_at_jumps,
     )
-    success, root, value = (x.reshape(low.shape) for x in (found.success, found.x, found.f_x))
-    return np.where(success, root, low), np.where(success, abs(value), np.inf)
+    root, miss = (x.reshape(low.shape) for x in (found.x, abs(found.f_x)))
+    return np.where(np.isnan(miss), low, root), np.where(np.isnan(miss), np.inf, miss)
 
 
 def _likely_cells(excess: Excess, grid: Real, values: Real) -> Iterator[tuple[Real, Real]]:

@@ -19,6 +19,7 @@ INTEGRATE[:, 0] = 0
 
 # Values a hair inside the ends show a jump that lies beyond the outermost nodes.
 PROBES = np.r_[1e-14, NODES, 1 - 1e-14]
+THINNEST = 2.0**-32  # of a panel: the thinnest boundary layer that grading resolves
 HAIR = 4 * np.finfo(float).eps  # the least share of its size by which a probe is inside
 _misfit = (EXTEND - np.eye(ORDER + 2))[:, [0, -1]]
 ROUGHNESS = np.c_[_coefficients[-2:].T, _misfit]  # all four vanish on a smooth function
@@ -33,9 +34,9 @@ def rule_on(edges: Any) -> tuple[Any, Any]:
     )
 
 
-def graded_edges(panels: int, graded: tuple[bool, bool]) -> np.ndarray:
+def graded_edges(panels: int, graded: tuple[bool, bool], ratio: float = 16.0) -> np.ndarray:
     """Equal panels of [0, 1], the outer ones `graded` to resolve any boundary layer."""
-    layers = 16.0 ** -np.arange(1, 9) / panels
+    layers = ratio ** -np.arange(1, 1 + round(np.log(THINNEST) / -np.log(ratio))) / panels
     return np.unique(
         np.r_[np.linspace(0, 1, panels + 1), layers * graded[0], (1 - layers) * graded[1]]
     )

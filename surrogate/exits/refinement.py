@@ -8,18 +8,32 @@ import numpy as np
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.checks import first_failing, require
 from surrogate.exits.staging import frozen
+from surrogate.exits.survey import Survey
 from surrogate.exits.window import Window
 
 LEVELS = 12
+UNDERFLOW = -740.0  # the logarithm of about the least positive float
+LEAST_LOG = -660.0  # below it, sums that are not taken in logarithms lose their digits
+ROUNDING_LIMIT = 1e-8  # cancellation in the tail of a law may cost this much, at any tolerance
 
 
-class Question(NamedTuple):
-    """What is asked of a process that starts from weighted points, at whichever times."""
+class TimeQuestion(NamedTuple):
+    """What is asked about the time of the exit."""
+
+    times: Real
+    level: int
+    tolerance: float
+    least: float  # the logarithm below which a value may be given as 0
+
+
+class PositionQuestion(NamedTuple):
+    """What is asked about the position of a process that starts from weighted points."""
 
     process: Any
     points: Real
     weights: Real
     window: Window
+    survey: Survey
     places: Real
     level: int
     tolerance: float
@@ -29,6 +43,11 @@ class Estimate(NamedTuple):
     value: Real
     scale: Real  # what the tolerance is a share of
     final: Real = False  # the solver has bounded its own error, so no second level is needed
+
+
+def allowed_error(logs: Real, tolerance: float) -> Real:
+    """In logarithms of a law, and so relative to the law. A huge logarithm is itself rounded."""
+    return max(tolerance, ROUNDING_LIMIT) + 1e-13 * abs(logs) * (logs > -1e100)
 
 
 def refined(name: str, estimate: Callable[[int], Estimate], tolerance: float) -> Real:

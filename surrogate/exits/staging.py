@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.backend import Real, is_traced
+from surrogate.backend import Real, is_traced, namespace
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -66,6 +66,38 @@ def states(xp: Any, step: Callable[..., Real], first: Real, *inputs: Real) -> Re
     first = xp.asarray(first)
     later = jax.lax.scan(lambda state, row: (step(state, *row),) * 2, first, inputs)[1]
     return xp.concatenate([first[None], later])
+
+
+def running_products(xp: Any, factors: Real) -> Real:
+    """Along the first axis. The derivative of JAX's own takes long to compile."""
+    return np.cumprod(factors, 0) if xp is np else states(xp, xp.multiply, factors[0], factors[1:])
+
+
+def recorded(
+    xp: Any, step: Callable[[Any, Real], tuple[Any, Any]], state: Any, inputs: Real, wanted: Real
+) -> tuple[Any, Any]:
+    """Like jax.lax.scan, but only the `wanted` steps' outputs are kept. They are in order."""
+    if xp is np:
+        kept, indices = [], set(np.asarray(wanted).tolist())
+        for index, row in enumerate(inputs):
+            state, output = step(state, row)
+            if index in indices:
+                kept.append(output)
+        is_tuple = isinstance(kept[0], tuple)
+        return state, [*map(np.array, zip(*kept, strict=True))] if is_tuple else np.array(kept)
+    import jax
+
+    state, outputs = jax.lax.scan(jax.checkpoint(step), state, inputs)
+    return state, jax.tree.map(lambda output: output[np.asarray(wanted)], outputs)
+
+
+def assigned(array: Real, index: Any, values: Real) -> Real:
+    """`array` with array[index] = values. A plain one is changed in place."""
+    xp = namespace(array, values)
+    if xp is not np:
+        return xp.asarray(array).at[index].set(values)
+    array[index] = values
+    return array
 
 
 def is_hidden(*values: Any) -> bool:

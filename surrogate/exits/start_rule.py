@@ -4,6 +4,8 @@ import functools
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from surrogate.backend import Real, is_traced, namespace
 from surrogate.exits.chain.kernel import TRACED_CUTS, step_deviation
 from surrogate.exits.normal import log_ndtr
@@ -32,10 +34,12 @@ def start_rule(
     *,
     cuts: Real = NO_CUTS,
     tails: bool = True,
+    grading: float = 16.0,
 ) -> Rule:
     """A rule for a function of the start that is smooth between `cuts`.
 
-    With `tails` it suits a function that only a Gaussian's far tail reaches.
+    With `tails` it suits a function that only a Gaussian's far tail reaches. Towards an end of
+    the window, panels shrink by the factor `grading`.
     """
     xp = namespace(start, window.low, window.high, cuts)
     if not isinstance(start, Gaussian):
@@ -48,7 +52,9 @@ def start_rule(
     reach = DEVIATIONS if tails else 9
     points, logs, outside = zip(
         *(
-            _gaussian_rule(process, Gaussian(mean, start.variance), window, cuts, level, reach)
+            _gaussian_rule(
+                process, Gaussian(mean, start.variance), window, cuts, level, reach, grading
+            )
             for mean in window.images(start.mean)
         ),
         strict=True,
@@ -59,7 +65,13 @@ def start_rule(
 
 
 def _gaussian_rule(
-    process: Process, start: Gaussian, window: Window, cuts: Real, level: int, reach: float
+    process: Process,
+    start: Gaussian,
+    window: Window,
+    cuts: Real,
+    level: int,
+    reach: float,
+    grading: float,
 ) -> Rule:
     xp = namespace(start, window[:2], cuts)
     mean, deviation = start.mean[..., None], spread(start)[..., None]
@@ -75,7 +87,7 @@ def _gaussian_rule(
     if not layers and not is_traced(width := frozen(((last - first) * deviation).max())):
         panels = max(panels, min(width / step_deviation(process, window) / 14, 50))
     left, right = (layers and (is_traced(cut[i]) or bool(cut[i])) for i in (0, 1))
-    edges = graded_edges(max(1, math.ceil(panels * 1.6**level)) + level, (left, right))
+    edges = graded_edges(max(1, math.ceil(panels * 1.6**level)) + level, (left, right), grading)
     # Written so that Gaussians which cover the window share their points exactly.
     low = xp.where(z_low < first, mean + deviation * first, low)
     high = xp.where(z_high > last, mean + deviation * last, high)
@@ -91,6 +103,22 @@ def _gaussian_rule(
     points = xp.where(empty, frozen(window.interior), low + (high - low) * nodes)
     outside = xp.stack([log_ndtr(z_low[..., 0]), log_ndtr(-z_high[..., 0])])
     return Rule(points, xp.where(empty, NEVER, logs), outside)
+
+
+def distinct_points(rule: Rule) -> tuple[Real, Real]:
+    """The points to solve for, and the index of each of the rule's points among them."""
+    points, shape = rule.points.ravel(), rule.points.shape
+    if points.size == 1 or is_traced(points):
+        return points, np.arange(points.size).reshape(shape)
+    points, places = np.unique(points, return_inverse=True)
+    return points, places.reshape(shape)
+
+
+def log_sum(logs: Real, axis: int) -> Real:
+    if logs.shape[axis] == 1:
+        return logs.squeeze(axis)
+    xp, top = namespace(logs), frozen(logs.max(axis, keepdims=True))
+    return top.squeeze(axis) + xp.log(xp.exp(logs - top).sum(axis))
 
 
 def spread(start: Gaussian) -> Real:

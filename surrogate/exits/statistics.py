@@ -1,19 +1,19 @@
 """Where and when a process leaves a window: probabilities, and moments of the time."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from surrogate.backend import Real, is_traced, namespace
+from surrogate.backend import Real, namespace
 from surrogate.checks import choice, require
 from surrogate.exits import time_dependent
 from surrogate.exits.chain.backward import chain_exits
 from surrogate.exits.diffusion.scale_function import diffusion_exits
 from surrogate.exits.limit import limit_probability
-from surrogate.exits.refinement import Estimate, refined
+from surrogate.exits.refinement import LEAST_LOG, Estimate, refined
 from surrogate.exits.staging import frozen
-from surrogate.exits.start_rule import NEVER, Rule, start_rule
+from surrogate.exits.start_rule import NEVER, Rule, distinct_points, log_sum, start_rule
 from surrogate.exits.survey import survey
 from surrogate.exits.window import (
     SIDES,
@@ -24,8 +24,6 @@ from surrogate.exits.window import (
 )
 from surrogate.precision import float64
 from surrogate.processes import Gaussian, Process, is_diffusion
-
-LEAST_LOG = -660.0  # below it, sums that are not taken in logarithms lose their digits
 
 
 def exit_probability(
@@ -58,11 +56,7 @@ def exit_probability(
         return limit_probability(process, start, side, log)
 
     def probability(xp: Any, rule: Rule, logs: Real) -> tuple[Real, Real]:
-        logs = logs + rule.log_weights
-        if logs.shape[-1] > 1:
-            top = frozen(logs.max(-1, keepdims=True))
-            logs = top + xp.log(xp.exp(logs - top).sum(-1, keepdims=True))
-        logs = logs[..., 0]
+        logs = log_sum(logs + rule.log_weights, -1)
         own, other = (xp.logaddexp(logs[i], rule.log_outside[i]) for i in (index, 1 - index))
         other = xp.logaddexp(other, logs[2]) if len(logs) > 2 else other  # runs that never leave
         if not log:
@@ -164,12 +158,10 @@ def _solve(
 
     def estimate(level: int) -> Estimate:
         rule = start_rule(process, start, window, level, cuts=found.start_cuts)
-        points, places = rule.points.ravel(), cast(Any, slice(None))
-        if points.size > 1 and not is_traced(points):
-            points, places = np.unique(points, return_inverse=True)
+        points, places = distinct_points(rule)
 
         def by_start(values: Real) -> Real:
-            return values[:, places].reshape(-1, *rule.points.shape)
+            return values[:, places]
 
         def log_least(logs: Real) -> Real:
             return (by_start(logs) + frozen(rule.log_weights)).max(-1).min()

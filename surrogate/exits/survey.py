@@ -65,6 +65,13 @@ def cuts_within(cuts: Real, low: Real, high: Real, spare: Real = None) -> Real:
     return namespace(outside).where(outside, spare, cuts) if is_traced(outside) else cuts[~outside]
 
 
+class Features(NamedTuple):
+    """Of one function. Under jit, both are NaN if it has too many."""
+
+    cuts: Real
+    noise: Real
+
+
 class Stretches(NamedTuple):
     low: Real
     width: Real
@@ -76,7 +83,15 @@ def survey(process: Any, start: Real | Gaussian, window: Window) -> Survey:
     bounds = _bounds(process, start, window)
     span = 4 * (bounds[1:] - bounds[:-1]).min()
     with np.errstate(all="ignore"):
-        features = [_features(*named, bounds, span) for named in _functions(process)]
+        features = [
+            _features(
+                functools.partial(evaluate, *named),
+                bounds,
+                span,
+                functools.partial(followed, *named),
+            )
+            for named in _functions(process)
+        ]
         cuts = _joined([cuts for cuts, _ in features])
         noise = max([float(noise) for _, noise in features if not is_traced(noise)], default=0.0)
         zeros = []
@@ -89,10 +104,14 @@ def survey(process: Any, start: Real | Gaussian, window: Window) -> Survey:
     return Survey(cuts, noise, zeros, MARGIN * span)
 
 
-def abrupt_places(name: str, function: Callable[[Real], Real], low: float, high: float) -> Real:
-    """The cuts that any one function needs between two finite ends."""
+def features_between(function: Callable[[Real], Real], low: float, high: float) -> Features:
+    """Of any elementwise function of plain arrays, between two finite ends."""
     with np.errstate(all="ignore"):
-        return _features(name, function, low + (high - low) * QUARTERS, high - low)[0]
+        return _features(function, low + (high - low) * QUARTERS, high - low, lambda x, *_: x)
+
+
+def abrupt_places(name: str, function: Callable[[Real], Real], low: float, high: float) -> Real:
+    return features_between(function, low, high).cuts
 
 
 def _joined(cuts: list[Real]) -> Real:
@@ -136,12 +155,12 @@ def _bounds(process: Any, start: Real | Gaussian, window: Window) -> Real:
 
 
 def _features(
-    name: str, function: Callable[[Real], Real], bounds: Real, span: Real
-) -> tuple[Real, Real]:
-    """The cuts that one function needs, and its noise."""
+    function: Callable[[Real], Real], bounds: Real, span: Real, follow: Callable[..., Real]
+) -> Features:
+    """`follow` gives the places of jumps their derivatives."""
 
     def at(x: Real) -> Real:
-        return frozen(evaluate(name, function, x))
+        return frozen(function(x))
 
     # A kink just where two stretches meet would go unseen, so they do not meet at round numbers.
     shifts = np.full(len(bounds), ODD_SHIFT)
@@ -150,7 +169,7 @@ def _features(
     first = Stretches(bounds[:-1], bounds[1:] - bounds[:-1], None)
     parts, misfit = _look(at, first)
     if not is_traced(misfit) and not (misfit > SMOOTH).any():
-        return NO_CUTS, 0.0
+        return Features(NO_CUTS, 0.0)
 
     xp = namespace(misfit)
     capacity = MOST_STRETCHES if xp is np else TRACED_STRETCHES
@@ -183,14 +202,14 @@ def _features(
     )
     last, noise, _ = repeat_while(xp, lambda state: state[2], zoom, state)
     if len(last.low) == 0:
-        return NO_CUTS, noise
+        return Features(NO_CUTS, noise)
 
     is_point = last.width < POINTLIKE * span
     points = _sharpest(at, last, shortest)
-    points = followed(name, function, points, ~can_split(last) & is_point, shortest)
+    points = follow(points, ~can_split(last) & is_point, shortest)
     low = namespace(points).where(is_point, points, last.low)
     high = xp.where(is_point, np.nan, last.low + last.width)
-    return _distinct(namespace(low).append(low, high), span) + 0 * noise, noise
+    return Features(_distinct(namespace(low).append(low, high), span) + 0 * noise, noise)
 
 
 def _look(at: Callable[[Real], Real], stretches: Stretches) -> tuple[Stretches, Real]:

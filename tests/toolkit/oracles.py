@@ -57,3 +57,48 @@ def lattice_exits(mean, variance, p, x, low, high, cells, steps):
         out.append([below[0], p * mass.sum() - below[-1]])
         mass = (1 - p) * mass + np.r_[np.diff(below), 0]
     return np.array(out)
+
+
+def stepped_probability(edges, drifts, sigmas, x):
+    """P(right) where the drift and the volatility are constant between `edges`."""
+
+    def scale(y):
+        total, slope = mp.mpf(0), mp.mpf(1)
+        for low, high, drift, sigma in zip(edges, edges[1:], drifts, sigmas, strict=False):
+            k, width = -2 * mp.mpf(drift) / sigma**2, max(min(y, high) - mp.mpf(low), 0)
+            total += slope * (mp.expm1(k * width) / k if k else width)
+            slope *= mp.exp(k * width)
+        return total
+
+    return float(scale(x) / scale(edges[-1]))
+
+
+def log_wiener_density(t, drift, x):
+    """Of the exit at 0 from (0, 1) with volatility 1: by images early, and by sines late."""
+    with mp.workdps(40):
+        t, x = mp.mpf(t), mp.mpf(x)
+        if t < 1:
+            terms = ((x + 2 * k) * mp.exp(-((x + 2 * k) ** 2) / 2 / t) for k in range(-9, 10))
+            free = mp.fsum(terms) / mp.sqrt(2 * mp.pi * t**3)
+        else:
+            ks = [k * mp.pi for k in range(1, 9)]
+            free = mp.fsum(k * mp.exp(-(k**2) * t / 2) * mp.sin(k * x) for k in ks)
+        return float(mp.log(free) - drift * x - drift**2 * t / 2)
+
+
+def log_linear_exit_density(t, rate, x, end):
+    """Of the exit at `end` from (−end, end), for dZ = rate·Z dt + dB, in 120 digits."""
+    with mp.workdps(120):
+
+        def transform(s):
+            a = -s / (2 * rate)
+            even, odd = (
+                [
+                    y**odd * mp.hyp1f1(a + odd / 2, 0.5 + odd, -rate * mp.mpf(y) ** 2)
+                    for y in (x, end)
+                ]
+                for odd in (0, 1)
+            )
+            return (even[0] / even[1] + odd[0] / odd[1]) / 2
+
+        return float(mp.log(mp.invertlaplace(transform, t, method="talbot", degree=130)))

@@ -88,6 +88,43 @@ def test_critical_starts_of_several_variances():
     assert found == pytest.approx(stats.norm.ppf(0.7) * np.sqrt(0.49 + variances), rel=1e-9)
 
 
+@pytest.mark.parametrize("bracket", [(0, 1e18), (0, 1e30), (-1e300, 1e308), (3, -1e30), (1, 2)])
+def test_bisection_ends_on_the_last_digit_of_any_bracket(bracket):
+    assert surrogate.bisect(lambda x: x - 1, bracket) == 1
+
+
+def test_bisection_finds_roots_of_any_size():
+    roots = np.array([1e-200, -1e-30, 0.0, 1.5])
+    assert surrogate.bisect(lambda x: x - roots, (-1, 2)).tolist() == roots.tolist()
+
+
+def test_a_start_is_found_where_the_probability_is_not_monotone():
+    flipping = LinearChain(-1.5, 1.0)
+    assert critical_start(flipping, 0.45, W) == pytest.approx(0.9318469)
+    # The second target is just under a peak, and the third is met three times.
+    targets = np.array([0.8, 0.5089, 0.505])
+    assert exit_probability(flipping, critical_start(flipping, targets, W), W) == pytest.approx(
+        targets, rel=1e-10
+    )
+
+
+@pytest.mark.parametrize("target", [0.9, 1 / (1 + math.exp(-3.9999))])
+def test_a_parameter_is_found_between_ends_on_the_same_side(target):
+    def family(a):
+        return Diffusion(lambda x: 2 - (a - 0.03) ** 2, 1.0)
+
+    found = critical_parameter(family, target, 0.0, (-1, 1), bracket=(-5, 5))
+    assert 2 - (found - 0.03) ** 2 == pytest.approx(math.log(target / (1 - target)) / 2)
+
+
+def test_a_huge_bracket_costs_a_parameter_no_digits():
+    def family(sigma):
+        return Diffusion(lambda x: 1.0, sigma)
+
+    found = critical_parameter(family, 0.9, 0.0, (-1, 1), bracket=(0.1, 1e30))
+    assert found == pytest.approx(math.sqrt(2 / math.log(9)), rel=1e-9)
+
+
 def test_critical_parameter():
     def family(drift):
         return Diffusion(lambda x, drift: drift, 1.0, args=(drift,))
@@ -126,6 +163,9 @@ def test_critical_parameter():
         (lambda: surrogate.exit_time_variance(Diffusion(lambda x: 1e8, 1), 0, W), "rounding"),
         (lambda: exit_time_distribution(Z, 0, W, [-1]), "times must be"),
         (lambda: exit_time_distribution(CHAIN, 0, W, [0.5]), "whole numbers"),
+        (lambda: surrogate.bisect(np.tan, (1, 2)), "at a pole"),
+        (lambda: surrogate.bisect(np.tanh, (-1, INF)), "must be finite"),
+        (lambda: critical_start(GaussianChain(np.sign, 1.0), 0.6, W), "jumps over"),
         (lambda: critical_start(Z, 1.0, W), r"probability must be in \(0, 1\)"),
         (lambda: critical_start(Z, 0.1, W, bracket=(0, 1)), r"no start in the bracket \(0, 1\)"),
         (lambda: critical_start(CHAIN, 1e-9, W), "it lies between 0.0"),

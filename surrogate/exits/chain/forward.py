@@ -1,33 +1,22 @@
-"""A chain's laws in time, by moving its mass forward step by step."""
+"""The law of a chain's position, by moving its mass forward step by step."""
 
 from typing import Any
 
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
-from surrogate.checks import first_failing, require
 from surrogate.exits.chain import kernel
 from surrogate.exits.chain.kernel import Grid
-from surrogate.exits.refinement import Estimate, Question
-from surrogate.exits.staging import frozen, staged
-
-MOST_STEPS = 100_000
+from surrogate.exits.refinement import Estimate, PositionQuestion
+from surrogate.exits.staging import frozen, recorded, staged
 
 
-def chain_laws(question: Question, times: Real) -> Estimate:
-    """The columns of `diffusion_laws`, for the runs that have moved at least once."""
-    process, points, weights, window, places, level, tolerance = question
-    require(not is_traced(times), "a chain's times are steps, and cannot be traced")
-    ok = (times == np.round(times)) & (times <= MOST_STEPS)
-    require(
-        ok,
-        lambda: (
-            f"a chain's times must be whole numbers up to {MOST_STEPS}; "
-            f"got {first_failing(ok, times)}"
-        ),
-    )
+def chain_position(question: PositionQuestion, times: Real) -> Estimate:
+    """The columns of `diffusion_position`, for the runs that have moved at least once."""
+    process, points, weights, window, found, places, level, tolerance = question
+    times = kernel.checked_steps(times)
     steps = max(int(times.max()), 1)
-    grid = kernel.build_grid(process, points, window, np.zeros(0), level)
+    grid = kernel.build_grid(process, points, window, found.cuts, level)
     settled = kernel.settling_time(process, grid, tolerance)
     changing = steps if is_traced(settled) else int(min(settled + 1, steps))
     kernel.check_cost(grid, changing, steps)
@@ -35,11 +24,11 @@ def chain_laws(question: Question, times: Real) -> Estimate:
     rows = _forward(grid, table, weights, places, reflects=window.reflects, steps=steps)
 
     xp = namespace(rows)
-    rows = xp.concatenate([xp.cumsum(rows[:, :2], 0), rows], 1)[times.astype(int)]
+    rows = xp.concatenate([xp.cumsum(rows[:, :2], 0), rows[:, 2:]], 1)[times]
     plain = frozen(rows)
     sides, peak = plain[:, :2].max(0) + 1e-280, frozen(table).max() ** -0.5
     sides = xp.where(np.array(window.infinite), 1.0, sides)
-    unit = xp.concatenate([sides, sides, peak * xp.ones(len(places)), xp.ones(len(places))])
+    unit = xp.concatenate([sides, peak * xp.ones(len(places)), xp.ones(len(places))])
     return Estimate(rows, xp.maximum(unit, plain))
 
 
@@ -75,17 +64,11 @@ def _forward(
 
     resting = (1 - p) * (np.arange(2 + 2 * len(places)) >= 2)
     state = xp.concatenate([xp.zeros(size), weights]), 0 * resting
-    rows = [state[1][None]]
-    if xp is np:
-        for t in range(steps):
-            if t < len(table):
-                matrix = move(table[t])
-            state, seen = step(state, matrix)
-            rows.append(seen[None])
-        return np.concatenate(rows)
-    import jax
-
-    state, early = jax.lax.scan(jax.checkpoint(lambda s, v: step(s, move(v))), state, table)
-    matrix = move(table[-1])
-    late = jax.lax.scan(lambda s, _: step(s, matrix), state, length=steps - len(table))[1]
-    return xp.concatenate([*rows, early, late])
+    state, early = recorded(xp, lambda s, v: step(s, move(v)), state, table, range(len(table)))
+    rows = [0 * early[:1], early]
+    if left := steps - len(table):
+        matrix = move(table[-1])
+        rows.append(
+            recorded(xp, lambda s, _: step(s, matrix), state, np.zeros(left), range(left))[1]
+        )
+    return xp.concatenate(rows)

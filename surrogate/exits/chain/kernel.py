@@ -16,6 +16,7 @@ from surrogate.exits.survey import cuts_within
 from surrogate.exits.window import Window
 
 MOST_NODES = 4000
+MOST_STEPS = 100_000
 TRACED_PANELS = (12, 16)
 TRACED_CUTS = 4
 # Every step up to 4096 is looked at, and then pairs of steps ever further apart.
@@ -84,6 +85,19 @@ def _edges(process: Any, low: Real, high: Real, cuts: Real, level: int, infinite
     piece = np.repeat(np.arange(len(panels)), panels.astype(int))
     share = (np.arange(len(piece)) - (panels.cumsum() - panels)[piece]) / panels[piece]
     return xp.append(bounds[piece] + (bounds[piece + 1] - bounds[piece]) * share, high)
+
+
+def checked_steps(times: Real) -> Real:
+    require(not is_traced(times), "a chain's times are steps, and cannot be traced")
+    ok = (times == np.round(times)) & (times <= MOST_STEPS)
+    require(
+        ok,
+        lambda: (
+            f"a chain's times must be whole numbers up to {MOST_STEPS}; "
+            f"got {first_failing(ok, times)}"
+        ),
+    )
+    return times.astype(int)
 
 
 def variances(process: Any, x: Real, times: Real) -> Real:

@@ -6,12 +6,13 @@ import numpy as np
 
 from surrogate.backend import Real
 from surrogate.exits.diffusion.coefficients import Coefficients
-from surrogate.exits.diffusion.panels import panel_series, slowness
+from surrogate.exits.diffusion.panels import Panels, panel_series, slowness
 from surrogate.exits.quadrature import WEIGHTS
-from surrogate.exits.staging import frozen, staged, states
+from surrogate.exits.staging import frozen, running_products, staged, states
 
 RADIUS = 4.0  # of the panels' series, which need TERMS terms there
 TERMS = 30
+ABSORBING = 1e130  # the rate of loss at an end that absorbs
 HOPELESS = 750.0  # a barrier that is not crossed in any time that a float can hold
 
 
@@ -22,7 +23,6 @@ class Reach(NamedTuple):
     shift: Real
     fastest: Real
     digits: float
-    from_ends: bool  # of a wide start, only the part near the ends can leave in time
 
     def too_wide(self, xp: Any, edges: Real, found: Coefficients) -> Real:
         tilt = found.tilt[:, 1:-1]
@@ -36,14 +36,31 @@ class Reach(NamedTuple):
             return xp.cumsum(down[::-1])[::-1] - down, xp.cumsum(up) - up
 
         below, above = edges[1:] <= self.starts[0], edges[:-1] >= self.starts[1]
-        if self.from_ends:
-            distance = xp.minimum(*outward(delay, delay))
-        else:
-            distance = sum(outward(delay * below, delay * above))
+        distance = sum(outward(delay * below, delay * above))
         near = (distance < 1.3 * self.digits) & (
             sum(outward(rise * below, -rise * above)) < HOPELESS
         )
         return near & (self.fastest * found.width * slowness(xp, found) > RADIUS)
+
+
+class Rates(NamedTuple):
+    """Of the birth–death process on a mesh's edges: a row for each panel, a column for each s."""
+
+    b: Real  # the rates of the steps are `right` and `left` over this
+    on_left: Real  # the killing on the panel's left edge
+    on_right: Real
+    right: Real
+    left: Real
+
+
+def panel_rates(xp: Any, panels: Panels, s: Real, fastest: Real, clock: Real) -> Rates:
+    """For each s up to `fastest` in size, with each panel's time running at the speed `clock`."""
+    series = xp.array([panels.resistance, panels.killing_left, panels.killing_right])
+    series = series * powers(xp, clock * panels.width * panels.slowness * fastest, TERMS)
+    b, on_left, on_right = series.transpose(0, 2, 1) @ powers(xp, s / fastest, TERMS)
+    unit = (clock * panels.slowness)[:, None] * s / b
+    right, left = xp.exp(panels.log_right)[:, None], xp.exp(panels.log_left)[:, None]
+    return Rates(b * panels.width[:, None], on_left * unit, on_right * unit, right, left)
 
 
 @staged("reflects")
@@ -59,21 +76,14 @@ def transforms(
     *,
     reflects: tuple[bool, bool],
 ) -> Real:
-    """The transforms of the columns of `diffusion_laws`, for each s up to `fastest` in size."""
-    panels = panel_series(xp, found, TERMS)
-    reach = fastest * panels.width * panels.slowness
+    """The transforms of the columns of `diffusion_position`, for each s up to `fastest` in size."""
     # Panels too wide for their series are out of reach, and there the clock may as well run slow.
-    slowed = RADIUS / xp.maximum(frozen(reach), RADIUS)
-    series = xp.array([panels.resistance, panels.killing_left, panels.killing_right])
-    series = series * powers(xp, reach * slowed, TERMS)
-    b, on_left, on_right = series.transpose(0, 2, 1) @ powers(xp, s / fastest, TERMS)
-    unit = (slowed * panels.slowness)[:, None] * s / b
-    on_left, on_right, b = on_left * unit, on_right * unit, b * panels.width[:, None]
-    right, left = xp.exp(panels.log_right)[:, None], xp.exp(panels.log_left)[:, None]
-    if xp is np:
-        born = np.bincount(starts, weights, len(b) + 1)[:, None]
-    else:
-        born = xp.zeros(len(b) + 1).at[starts].add(weights)[:, None]
+    needed = fastest * found.width * slowness(xp, found)
+    clock = RADIUS / xp.maximum(frozen(needed), RADIUS)
+    b, on_left, on_right, right, left = panel_rates(
+        xp, panel_series(xp, found, TERMS), s, fastest, clock
+    )
+    born = (weights @ (starts[:, None] == np.arange(len(b) + 1)))[:, None]
 
     def cross(
         state: Real, born: Real, b: Real, onward: Real, back: Real, near: Real, far: Real
@@ -86,20 +96,18 @@ def transforms(
     def both(upward: Real, downward: Real) -> Real:
         return xp.stack([upward, downward[::-1]], 1)
 
-    ends = xp.array([[0.0 if r else 1e130 for r in reflects], [0.0, 0.0]])[..., None] + 0 * s
+    ends = xp.array([[0.0 if r else ABSORBING for r in reflects], [0.0, 0.0]])[..., None] + 0 * s
     pairs = [(born[:-1], born[1:]), (b, b), (right, left), (left, right)]
     pairs += [(on_left, on_right), (on_right, on_left)]
     swept = states(xp, cross, ends, *(both(*pair) for pair in pairs))
     leaving = swept[-1, 1, ::-1] * ~np.array(reflects)[:, None]
-    columns = [leaving / s, leaving]
-    if len(targets):
-        loss, arrived = (swept[:, i, 0] + swept[::-1, i, 1] for i in (0, 1))
-        green = (arrived + born) / loss
-        killed = xp.cumsum(green[:-1] * on_left + green[1:] * on_right, 0)
-        killed = xp.concatenate([0 * killed[:1], killed])
-        columns += [green[targets] * mass[:, None], killed[targets] / s]
+    loss, arrived = (swept[:, i, 0] + swept[::-1, i, 1] for i in (0, 1))
+    green = (arrived + born) / loss
+    killed = xp.cumsum(green[:-1] * on_left + green[1:] * on_right, 0)
+    killed = xp.concatenate([0 * killed[:1], killed])
+    columns = [leaving / s, green[targets] * mass[:, None], killed[targets] / s]
     return xp.concatenate(columns).T
 
 
 def powers(xp: Any, x: Real, count: int) -> Real:
-    return xp.cumprod(xp.stack([xp.ones_like(x)] + [x] * (count - 1)), 0)
+    return running_products(xp, xp.where(np.arange(count)[:, None] == 0, 1.0, x))
