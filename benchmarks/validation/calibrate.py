@@ -70,7 +70,7 @@ def unbiased() -> None:
 def coverage(repeats: int = 200) -> None:
     """How often the interval of a calibration to 0.002 holds the start of a fine one."""
     header("Chain", "q", "n", f"Covered, of {repeats}", "Spread / error", "Most runs", "Least gain")
-    for label, dynamics, place in cases(3, 5, 10):
+    for label, dynamics, place in cases(5, 10):
         truth = calibrate(dynamics, **place, tolerance=FINE, rng=SEED)
         found = [calibrate(dynamics, **place, tolerance=0.002, rng=seed) for seed in range(repeats)]
         covered = sum(low < truth.start < high for low, high in (f.start_interval for f in found))

@@ -39,7 +39,11 @@ def test_activation_law_is_the_convolution_of_binomials(histogram, p):
 def test_activation_law_keeps_its_accuracy_at_huge_n(n):
     law = ActivationLaw(np.array([1]), np.array([n]), 0.3)
     k = np.rint(law.mean + np.sqrt(law.variance) * np.linspace(-6, 6, 25))
-    np.testing.assert_allclose(law.cdf(k), stats.binom.cdf(k, n, 0.3), atol=1e-9)
+    # Past 10⁸, Edgeworth's series is more accurate than older SciPy's binomial.
+    z, skew = (k + 0.5 - 0.3 * n) / np.sqrt(0.21 * n), 0.4 / np.sqrt(0.21 * n)
+    edgeworth = stats.norm.cdf(z) - skew / 6 * (z**2 - 1) * stats.norm.pdf(z)
+    exact = edgeworth if n > 10**8 else stats.binom.cdf(k, n, 0.3)
+    np.testing.assert_allclose(law.cdf(k), exact, atol=1e-9)
 
 
 @pytest.mark.parametrize(
