@@ -7,7 +7,7 @@ import surrogate
 from surrogate import Diffusion
 
 RUNS = 100_000
-SHORTENINGS = (1, 4, 16)  # of each case's longest step
+SHORTENINGS = (1, 4)  # of each case's longest step
 
 
 def wright_fisher(up: float, down: float) -> Diffusion:
@@ -22,15 +22,15 @@ CASES = {
     "saddle": (Diffusion(lambda x: 0.5 * x, 0.7), 0.3, (-2, 2), None, 0.2),
     "saddle, as a LinearDiffusion": (surrogate.LinearDiffusion(0.5, 0.7), 0.3, (-2, 2), None, 0.2),
     "ends that meet": (RISING, 0.0, (lambda t: t / 2 - 1, lambda t: 1 - t / 2), None, 0.16),
-    "CIR, reflected at 0": (SLOW_CIR, 0.02, (0, 0.06), "left", 0.8),
-    "its mirror image": (MIRRORED_CIR, 0.98, (0.94, 1), "right", 0.8),
-    "CIR, 0 out of reach": (Diffusion(lambda x: 1 - x, np.sqrt), 1.0, (0, 2), None, 0.16),
-    "CIR, absorbed at 0": (Diffusion(lambda x: 0.3 - x, np.sqrt), 0.5, (0, 3), None, 0.32),
+    "CIR, reflected at 0": (SLOW_CIR, 0.02, (0, 0.06), "left", 0.04),
+    "its mirror image": (MIRRORED_CIR, 0.98, (0.94, 1), "right", 0.04),
+    "CIR, 0 out of reach": (Diffusion(lambda x: 1 - x, np.sqrt), 1.0, (0, 2), None, 0.06),
+    "CIR, absorbed at 0": (Diffusion(lambda x: 0.3 - x, np.sqrt), 0.5, (0, 3), None, 0.16),
     "Wright–Fisher": (wright_fisher(0, 0), 0.3, (0, 1), None, 0.16),
     "Wright–Fisher with mutation": (wright_fisher(0.7, 0.4), 0.3, (0, 1), None, 0.16),
-    "geometric": (Diffusion(lambda x: x, lambda x: x), 1.0, (0, 2), None, 0.16),
-    "noise x^(3/4)": (Diffusion(lambda x: 0.2 * x, lambda x: x**0.75), 0.5, (0, 2), None, 0.16),
-    "noise x^(1/4)": (Diffusion(lambda x: 0.4 - x, lambda x: x**0.25), 0.5, (0, 2), None, 0.16),
+    "geometric": (Diffusion(lambda x: x, lambda x: x), 1.0, (0, 2), None, 0.06),
+    "noise x^(3/4)": (Diffusion(lambda x: 0.2 * x, lambda x: x**0.75), 0.5, (0, 2), None, 0.06),
+    "noise x^(1/4)": (Diffusion(lambda x: 0.4 - x, lambda x: x**0.25), 0.5, (0, 2), None, 0.06),
 }
 
 

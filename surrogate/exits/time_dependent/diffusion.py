@@ -19,7 +19,7 @@ def progress(problem: Problem, start: Start) -> Iterator[Progress]:
     """The exits of each step, until no run that counts is left."""
     march = March(problem, start, np.zeros(0), stopping=False)
     for outflow in march:
-        pieces, now = History([outflow]).pieces(np.zeros(0), problem.element), march.now
+        pieces, now = History([outflow]).pieces(np.zeros(0), problem.tolerance), march.now
         times, exits = pieces.times.ravel(), pieces.masses().reshape(2, -1)
         centre = (now.mesh.edges[0] + now.mesh.edges[-1]) / 2
         yield Progress(now.time, times, exits, now.log_scale, centre, march.log_floor)
@@ -40,7 +40,7 @@ def laws(problem: Problem, start: Start, times: NDArray, points: NDArray, least:
         if read < len(times) and now.log_scale < (-problem.depth if closed[read] else least):
             break
     history = History(outflows)
-    pieces = history.pieces(times[:read], problem.element)
+    pieces = history.pieces(times[:read], problem.tolerance)
     masses, index = pieces.log_masses(), pieces.times[-1, :-1].searchsorted(times)
     # Summed from the far end, so that a small chance to be inside keeps its digits.
     later = np.append(np.logaddexp(*masses)[1:], now.log_scale)

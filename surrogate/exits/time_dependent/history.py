@@ -1,14 +1,14 @@
 """When the runs of a diffusion left, as a function of time that keeps its relative accuracy."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from surrogate.exits.time_dependent.polynomials import Element
+from surrogate.exits.time_dependent.polynomials import element_of
 from surrogate.exits.time_dependent.problem import SAME_TIME
 
-STEEP = 10.0  # the most by which a log-density may change within one piece of a quadrature
 UNSEEN = 1 / 32  # under the heat kernel, what leaves in this first share of a time is negligible
 
 
@@ -55,15 +55,17 @@ class History:
         self.series = np.zeros((logs.shape[1], 3, len(outflows)))
         self.series[:-1, :2], self.series[:, 2], self.levels = rates.T, logs.T, levels.T
 
-    def pieces(self, times: NDArray, rule: Element) -> Pieces:
+    def pieces(self, times: NDArray, tolerance: float) -> Pieces:
         """They end at `times`, and wherever else they must."""
+        rule = element_of(max(1, round(-1.3 * math.log10(tolerance))))
         knots = np.unique(np.concatenate([self.ends, times]))
         from_a_point = self.starts[0] == 0 and self.levels[0, 0] > 0
         knots = np.concatenate([[UNSEEN * knots[0] if from_a_point else self.starts[0]], knots])
-        # A steep piece is halved again and again towards the end that holds its mass.
+        # Each node can take a rise of 1 in the log-density. A steeper piece is halved again and
+        # again towards the end that holds its mass.
         gaps = np.array([knots[:-1], knots[1:]])
         rises = np.diff(self._at(gaps)[1], axis=1)[:, 0]
-        halvings = np.log2(abs(rises).max(0) / STEEP)
+        halvings = np.log2(abs(rises).max(0) / len(rule.nodes))
         if (steep := halvings > 0).any():
             heavy, light = np.where(rises[0, steep] > 0, gaps[::-1, steep], gaps[:, steep])
             counts = np.arange(1, halvings.max() + 1)[:, None]

@@ -66,6 +66,9 @@ class Element:
         return edges[..., :-1, None] + (edges[..., 1:] - edges[..., :-1])[..., None] * self.nodes
 
 
+element_of = functools.cache(Element)
+
+
 class Radau:
     """The stages of the Radau IIA method. The last is the end of the step."""
 

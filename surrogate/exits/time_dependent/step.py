@@ -12,6 +12,7 @@ from surrogate.exits.time_dependent.snapshot import Mesh, Piecewise, Snapshot
 
 TIME_ALLOWANCE = 3.0  # the last term of a series in time is at least this much over the next
 QUIET = 0.05  # errors under the floor stay this far below the level that is dropped as negligible
+HOPELESS = 1e300  # the error of a try that gave NaN
 INWARD = np.array([1, -1])
 SMOOTH_MASS = 1e-5  # rounding moves the solve's own mass by less, and a skipped transient by more
 
@@ -89,8 +90,8 @@ def try_step(problem: Problem, before: Snapshot, plan: Plan) -> Trial:
     return Trial(
         Snapshot(plan.end, moved, Piecewise(moved.edges, series[-1]), *state),
         outflow,
-        np.nan_to_num(space_errors, nan=np.inf),
-        np.fmin(np.maximum(time_error, mass_error / max(problem.tolerance, SMOOTH_MASS)), 1e300),
+        np.fmin(space_errors, HOPELESS),
+        np.fmin(np.maximum(time_error, mass_error / max(problem.tolerance, SMOOTH_MASS)), HOPELESS),
         leaks * ~mesh.walled / (plan.floor * problem.tolerance),
         np.array([-pull[-1, 0].max(), pull[-1, -1].min()]) * widths[-1, [0, -1]],
         heights,
