@@ -52,21 +52,21 @@ def our_density(model: Model, step: float, duration: float, tolerance: float = 1
     return surrogate.exit_time_distribution(*question, tolerance=tolerance).right_density
 
 
-def our_time(model: Model, duration: float, error: float) -> float:
+def our_time(model: Model, step: float, duration: float, error: float) -> float:
     """At the loosest tolerance, of the powers of ten, that is within `error` of our best."""
-    ours = partial(our_density, model, DEFAULT_STEP, duration)
+    ours = partial(our_density, model, step, duration)
     exact = ours()
     tolerance = next(x for x in 0.1 ** np.arange(1, 9) if abs(ours(x) - exact).max() <= error)
     return best_time(partial(ours, tolerance), 20)
 
 
-def default_row(name: str, model: Model, duration: float) -> Row:
-    """PyDDM's quickest method, on its default grid."""
-    theirs = partial(their_density, model, "solve_numerical_c", DEFAULT_STEP, duration)
-    error = abs(theirs() - our_density(model, DEFAULT_STEP, duration)).max()
+def coarse_row(name: str, model: Model, step: float, duration: float) -> Row:
+    """Beside PyDDM's quickest method, at its own times and its own error."""
+    theirs = partial(their_density, model, "solve_numerical_c", step, duration)
+    error = abs(theirs() - our_density(model, step, duration)).max()
     task = f"exit-time density up to t = {duration:g}, to {error:.0e}, {name}"
-    baseline = best_time(theirs, 10)
-    return Row(task, our_time(model, duration, error), "PyDDM, implicit, in C", baseline, 2)
+    ours, label = our_time(model, step, duration, error), f"PyDDM in C, dx = dt = {step}"
+    return Row(task, ours, label, best_time(theirs, 10), 2)
 
 
 def fine_row(name: str, model: Model, duration: float = 2.0) -> Row:
@@ -81,15 +81,15 @@ def fine_row(name: str, model: Model, duration: float = 2.0) -> Row:
         estimates[label] = times[1] * (times[1] / times[0]) ** halvings
     label = min(estimates, key=estimates.__getitem__)
     task = f"the same up to t = {duration:g}, to {SMALL_ERROR:.0e}, {name}"
-    ours = our_time(model, duration, SMALL_ERROR)
+    ours = our_time(model, DEFAULT_STEP, duration, SMALL_ERROR)
     return Row(task, ours, f"PyDDM, {label}, extrapolated", estimates[label], 100)
 
 
 def rows() -> Iterator[Row]:
     logging.getLogger("pyddm").setLevel(logging.ERROR)
     for name, model in MODELS.items():
-        yield default_row(name, model, 2.0)
-        yield default_row(name, model, 10.0)
+        for step, duration in (DEFAULT_STEP, 2.0), (DEFAULT_STEP, 10.0), (DEFAULT_STEP / 2, 2.0):
+            yield coarse_row(name, model, step, duration)
         yield fine_row(name, model)
         best = partial(our_density, model, DEFAULT_STEP, 2.0)
         yield Row(f"the same to 1e-10, {name}", best_time(best))

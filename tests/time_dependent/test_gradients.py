@@ -35,7 +35,7 @@ def test_the_time_of_a_jump():
         process = Diffusion(lambda x, t: jnp.where(t > onset, 2.0, 0.0), 1.0, time_dependent=True)
         return surrogate.law_at_time(process, Gaussian(0.0, 1.0), 0.2, 0.5).cumulative
 
-    assert jax.jacfwd(below)(0.1) == pytest.approx(2 * norm.pdf(0.5, 0.2, 1.2**0.5), rel=1e-6)
+    np.testing.assert_allclose(jax.jacfwd(below)(0.1), 2 * norm.pdf(0.5, 0.2, 1.2**0.5), 1e-6)
 
 
 @pytest.mark.slow

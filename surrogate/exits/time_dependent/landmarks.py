@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surrogate.checks import require
-from surrogate.exits.survey import abrupt_places
+from surrogate.exits.survey import features_between
 from surrogate.exits.time_dependent.problem import SAME_TIME, Problem
 from surrogate.processes import is_diffusion
 
@@ -107,4 +107,4 @@ def _abrupt(signal: Callable[[NDArray], NDArray], low: float, high: float) -> ND
         values = signal(x.ravel()).reshape(x.shape)
         return np.where(np.isfinite(values), values, 0.0)
 
-    return abrupt_places("process", finite, low, high)
+    return features_between(finite, low, high).cuts

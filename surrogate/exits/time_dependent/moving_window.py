@@ -59,7 +59,9 @@ class MovingWindow:
     def closed_at(self, times: NDArray) -> NDArray:
         """Whether the ends have met, to within rounding."""
         low, high = self.at(times)
-        rounding = 1e-14 * max((abs(end) for end in self.first[:2] if abs(end) < np.inf), default=0.0)
+        rounding = 1e-14 * max(
+            (abs(end) for end in self.first[:2] if abs(end) < np.inf), default=0.0
+        )
         return high - low <= rounding
 
     def defined_at(self, times: NDArray) -> NDArray:
