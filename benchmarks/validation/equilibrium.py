@@ -9,7 +9,6 @@ import numpy as np
 from scipy.stats import kstwo
 
 import calibration
-from calibration.experiments.anneal.anneal import anneal
 
 RAMPS = [  # dynamics, q, n, the first and the last β, steps, runs
     ("sw", 3, 1e4, 2.8, 2.6, 400, 2000),
@@ -43,7 +42,7 @@ def annealing() -> None:
     print("| --- " * 8 + "|")
     for dynamics, q, n, first, last, steps, runs in RAMPS:
         ramp = calibration.Ramp(first, last)
-        found = anneal(
+        found = calibration.anneal(
             dynamics, q=q, n=n, beta=ramp, steps=steps, phase="ordered", runs=runs, rng=1
         )
         predicted, measured = (
