@@ -1,8 +1,8 @@
 from .bisection import bisect as bisect
 from .exits.critical import critical_parameter as critical_parameter
 from .exits.critical import critical_start as critical_start
-from .exits.distributions import exit_time_distribution as exit_time_distribution
-from .exits.distributions import law_at_time as law_at_time
+from .exits.exit_time_distribution import exit_time_distribution as exit_time_distribution
+from .exits.law_at_time import law_at_time as law_at_time
 from .exits.statistics import exit_probability as exit_probability
 from .exits.statistics import exit_time_variance as exit_time_variance
 from .exits.statistics import mean_exit_time as mean_exit_time

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from surrogate.exits.quadrature import NODES, ORDER, PROBES, ROUGHNESS
 
 TO_LEGENDRE = np.linalg.inv(legendre.legvander(2 * NODES - 1, ORDER - 1)).T
+MANY_POINTS = 500  # for fewer, it is quicker to solve at each
 FIRST_PANELS, PARTS = 6, 4
 
 

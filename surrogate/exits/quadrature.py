@@ -40,7 +40,3 @@ def graded_edges(panels: int, graded: tuple[bool, bool], ratio: float = 16.0) ->
     return np.unique(
         np.r_[np.linspace(0, 1, panels + 1), layers * graded[0], (1 - layers) * graded[1]]
     )
-
-
-def composite(panels: int, graded: tuple[bool, bool] = (False, False)) -> tuple[np.ndarray, ...]:
-    return rule_on(graded_edges(panels, graded))

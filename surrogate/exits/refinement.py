@@ -14,6 +14,7 @@ from surrogate.exits.window import Window
 LEVELS = 12
 UNDERFLOW = -740.0  # the logarithm of about the least positive float
 LEAST_LOG = -660.0  # below it, sums that are not taken in logarithms lose their digits
+SAFE_LOG = LEAST_LOG + 25  # from here on, what such sums lose is within the tolerance
 ROUNDING_LIMIT = 1e-8  # cancellation in the tail of a law may cost this much, at any tolerance
 
 

@@ -166,7 +166,7 @@ def test_plain_calls_do_not_import_jax():
     script = """
 import sys, numpy as np, surrogate as s
 for z in s.Diffusion(np.sign, np.cosh), s.GaussianChain(np.sin, 1.0):
-    s.exit_time_variance(z, s.Gaussian(0, 1), (-1, 2)), s.critical_start(z, 0.5, (-1, 2))
+    s.exit_time_variance(z, s.Gaussian(0, 1), (-1, 2)), s.critical_start(z, 0.3, (-1, 2))
     s.exit_time_distribution(z, 0, (-1, 2), 3), s.law_at_time(z, 0, 3, 1, (-1, 2))
 s.linearize(np.sin, 1.0, (-1, 1))
 sys.exit("jax" in sys.modules)

@@ -64,6 +64,13 @@ def test_a_slow_rest_behind_the_quick_exits(rate, start, time):
     assert law.right_density == pytest.approx(exact, abs=1e-8)
 
 
+def test_runs_that_fall_into_a_bottomless_well_stay_undecided():
+    z, window = Diffusion(lambda x: -20.0, 0.2), (-1, 0.01)
+    law = exit_time_distribution(z, 0.0, window, [0.5, 30], reflecting="left")
+    np.testing.assert_allclose(law.right, math.exp(-10), rtol=1e-8)
+    np.testing.assert_allclose(law.undecided, -math.expm1(-10), rtol=1e-10)
+
+
 def test_the_late_tail_from_a_gaussian():
     law = exit_time_distribution(brownian(0), Gaussian(0.3, 0.04), (0, 1), [20], log=True)
     share = integrate.quad(lambda x: stats.norm.pdf(x, 0.3, 0.2) * math.sin(math.pi * x), 0, 1)[0]
@@ -87,6 +94,8 @@ def test_a_chain_of_independent_steps_has_a_geometric_tail():
 def test_logarithms_past_their_limits_are_refused():
     with pytest.raises(ValueError, match="below 1e-275"):
         exit_time_distribution(LinearChain(0.5, 1.0), 0.0, (-2, 40), [1], log=True)
+    with pytest.raises(ValueError, match="38 deviations"):
+        exit_time_distribution(brownian(0), Gaussian(0.5, 1e-4), (0, 1), [4e-5], log=True)
     with pytest.raises(ValueError, match="least for an early time"):
         exit_time_distribution(brownian(0), 0.5, (0, 1), [1e-9], log=True)
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
+from surrogate.checks import first_failing, require
 from surrogate.exits.chain import kernel
 from surrogate.exits.chain.kernel import Grid
-from surrogate.exits.refinement import LEAST_LOG, TimeQuestion
+from surrogate.exits.refinement import LEAST_LOG, SAFE_LOG, TimeQuestion
 from surrogate.exits.staging import frozen, recorded, staged
 from surrogate.exits.start_rule import NEVER
 from surrogate.exits.window import Window
@@ -35,6 +36,22 @@ def chain_exit_times(
         rows[2] = xp.logaddexp(rows[2], rows[side])
         rows[side] = rows[3 + side] = xp.full(rows[2].shape, NEVER)
     return xp.array(rows)
+
+
+def check_digits(logs: Real, window: Window, times: Real) -> Real:
+    """A chain's sums lose their digits far below the share of its runs that are undecided."""
+    xp = namespace(logs)
+    sides = np.flatnonzero(~(np.array(window.reflects) | np.array(window.infinite)))
+    ok = (logs[np.r_[sides, 3 + sides, 2]] > logs[2] + SAFE_LOG).all(0) | (times == 0)
+    has_started_outside = (xp.maximum(logs[0], logs[1]) == 0) & (logs[2:].max(0) < NEVER / 2)
+    ok |= has_started_outside
+    return require(
+        ok,
+        lambda: (
+            f"at step {first_failing(ok, times)} a chance is below 1e-275 of the undecided runs, "
+            "the least for a chain's logarithms; leave that step out"
+        ),
+    )
 
 
 @staged("reflects", "steps")

@@ -13,9 +13,10 @@ from surrogate.backend import Real, namespace
 from surrogate.checks import require
 from surrogate.exits.diffusion.compartments import Compartment, compartments, in_order
 from surrogate.exits.diffusion.exit_time.contours import Contours, Inverse, Transforms, inverted
+from surrogate.exits.diffusion.exit_time.padded_plan import padded_plan
 from surrogate.exits.diffusion.exit_time.passage import Approach, Resolution, passage_transforms
 from surrogate.exits.diffusion.exit_time.pieces import TOO_FAR, by_pieces
-from surrogate.exits.diffusion.exit_time.plan import MARGIN, plan
+from surrogate.exits.diffusion.exit_time.plan import MARGIN, Group, plan
 from surrogate.exits.diffusion.exit_time.saddles import Accuracy
 from surrogate.exits.diffusion.mesh import Demand, Mesh, build_mesh
 from surrogate.exits.diffusion.scale_function import at_edges
@@ -27,7 +28,7 @@ from surrogate.exits.window import Window
 
 EFFORTS = (1.0, 1.5)
 BAND = 4.0  # the ratio of the times whose pieces are found together
-TRACED_PANELS, TRACED_GROUPS, TRACED_CONTOURS, TRACED_NODES, TRACED_EFFORT = 768, 6, 10, 96, 1.2
+TRACED_PANELS, TRACED_NODES, TRACED_EFFORT = 768, 96, 1.2
 
 # From the indices of points and the logarithms of their laws, what their errors are a share of.
 Weighing = Callable[[Any, Real], Real]
@@ -86,6 +87,7 @@ class Side(NamedTuple):
     log_total: Real
 
     def law(self, weigh: Callable[[Real], Real] | None) -> Real:
+        """Ever dearer methods are tried, each on the starts and times that are still inaccurate."""
         if is_hidden(self.log_total, self.question.times):
             found = self._under_jit()
             failed = self._failures(found, weigh)
@@ -134,6 +136,7 @@ class Side(NamedTuple):
         return Approach.to(self.side, mesh)
 
     def _plan_arguments(self, least: Real) -> tuple[Approach, Real, Real, Real]:
+        """The coarse mesh, the starts on it, the times, and how far each start's law may fall."""
         coarse = frozen(Approach.to(self.side, self.mesh))
         depths = frozen(self.log_total) - least
         depths = namespace(depths).where(depths > -NEVER / 4, np.inf, depths)
@@ -208,39 +211,33 @@ class Side(NamedTuple):
         return ~(errors <= xp.maximum(allowed, self._least[:, None] - per_time)).all(0)
 
     def _under_jit(self) -> Inverse:
-        """The plan is made in NumPy while the compiled code runs, and is padded to fixed shapes."""
+        """As `_as_a_whole`, but every group is tried on every start and time."""
         import jax
         import jax.numpy as jnp
 
-        accuracy, reflects = self._accuracy(TRACED_EFFORT), self._reflects
-        shape = len(self.points), len(self.question.times)
-        laws, moments = np.indices(shape).reshape(2, -1)
+        rows, count = np.arange(len(self.points)), len(self.question.times)
+        laws, times = jnp.repeat(rows, count), jnp.tile(self.question.times, len(rows))
+
+        def with_group(found: Inverse, group: Group) -> Inverse:
+            which = group.which.ravel()
+            # The unused entries copy one that is used, so that no gradient is NaN.
+            used = jnp.where(which >= 0, jnp.arange(len(which)), which.argmax())
+            resolution = Resolution(group.reach, group.fastest, self.side)
+            entries = laws[used], which[used], times[used]
+            new = self._inverted(group.contours, TRACED_NODES, resolution, rows, *entries)
+            return jax.tree.map(
+                lambda a, b: jnp.where(group.which >= 0, a.reshape(b.shape), b), new, found
+            )
 
         @jax.checkpoint
-        def add_group(found: Inverse, group: tuple[Real, Real, Real]) -> tuple[Inverse, None]:
-            contours, (reach, fastest), which = Contours(*group[0]), group[1], group[2].ravel()
+        def step(found: Inverse, group: Group) -> tuple[Inverse, None]:
+            return jax.lax.cond(
+                (group.which >= 0).any(), with_group, lambda same, _: same, found, group
+            ), None
 
-            def solve() -> Inverse:
-                # The unused entries take a harmless start and time, so that no gradient is NaN.
-                used = jnp.where(which >= 0, jnp.arange(len(which)), which.argmax())
-                times = jnp.asarray(self.question.times)[moments][used]
-                entries = jnp.asarray(laws)[used], which[used], times
-                resolution = Resolution(reach, fastest, self.side)
-                new = self._inverted(
-                    contours, TRACED_NODES, resolution, np.arange(shape[0]), *entries
-                )
-                pairs = zip(new, found, strict=True)
-                return Inverse(
-                    *(jnp.where(which >= 0, a, b.reshape(3, -1)).reshape(b.shape) for a, b in pairs)
-                )
-
-            return jax.lax.cond((which >= 0).any(), solve, lambda: found), None
-
-        padded = functools.partial(_padded_plan, accuracy=accuracy, reflects=reflects)
-        shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in _empty_plan(shape)]
         arguments = self._plan_arguments(self._least)
-        *groups, fits = jax.pure_callback(padded, shapes, *arguments, vmap_method="sequential")
-        found = jax.lax.scan(add_group, Inverse(*map(jnp.asarray, self._unsolved())), groups)[0]
+        groups, fits = padded_plan(*arguments, self._accuracy(TRACED_EFFORT), self._reflects)
+        found = jax.lax.scan(step, Inverse(*map(jnp.asarray, self._unsolved())), groups)[0]
         return found._replace(errors=jnp.where(fits, found.errors, np.nan))
 
 
@@ -249,34 +246,3 @@ def _replaced(old: Inverse, points: NDArray, moments: NDArray, new: Inverse) -> 
     return Inverse(
         assigned(old.values, index, new.values), assigned(old.errors, index, frozen(new.errors))
     )
-
-
-def _empty_plan(shape: tuple[int, int]) -> list[NDArray]:
-    """By group, the contours, the reach and speed, and each entry's contour. And if all fit."""
-    return [
-        np.ones((TRACED_GROUPS, 3, TRACED_CONTOURS)),
-        np.ones((TRACED_GROUPS, 2)),
-        np.full((TRACED_GROUPS, *shape), -1, np.int32),
-        np.array(False),
-    ]
-
-
-def _padded_plan(
-    coarse: Approach, *arrays: Real, accuracy: Accuracy, reflects: bool
-) -> list[NDArray]:
-    edges, starts, times, depths = map(np.asarray, (coarse.edges, *arrays))
-    coarse = Approach(edges, type(coarse.found)(*map(np.asarray, coarse.found)), None)
-    contours, resolutions, which, failed = _empty_plan((len(starts), len(times)))
-    if np.isnan(depths).any() or np.isnan(times).any():
-        return [contours, resolutions, which, failed]
-    try:
-        with np.errstate(all="ignore"):
-            groups = plan(coarse, starts, times, depths, True, accuracy, reflects)
-    except ValueError:  # compiled code cannot raise
-        return [contours, resolutions, which, failed]
-    for index, group in enumerate(groups):
-        if index >= TRACED_GROUPS or len(group.contours.vertex) > TRACED_CONTOURS:
-            return [contours, resolutions, which, failed]
-        contours[index] = [np.resize(field, TRACED_CONTOURS) for field in group.contours]
-        resolutions[index], which[index] = (group.reach, group.fastest), group.which
-    return [contours, resolutions, which, np.array(True)]

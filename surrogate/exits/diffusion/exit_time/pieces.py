@@ -30,7 +30,7 @@ from surrogate.exits.diffusion.exit_time.saddles import (
 )
 from surrogate.exits.diffusion.panels import panel_series
 from surrogate.exits.diffusion.resolvent import ABSORBING, TERMS, panel_rates
-from surrogate.exits.staging import frozen, staged
+from surrogate.exits.staging import frozen, staged, states
 from surrogate.exits.start_rule import NEVER
 
 MOST_WORK = 3e7  # panels times values of s
@@ -102,10 +102,11 @@ def by_pieces(
     count = int(contours.length.max(initial=1) / accuracy.step) + 1
     s = contours.nodes(count)[0]
     require(len(approach.edges) * s.size < MOST_WORK, TOO_FAR.format(last))
-    climbs, returns = _logs(approach, np.r_[0, s.ravel()], resolution, reflects=reflects)
+    climbs, returns = _logs(approach, s.ravel(), resolution, reflects=reflects)
     xp = namespace(climbs, times)
-    totals = xp.real(returns[pieces % size, 0] - climbs[pieces // size, 0])
-    climbs, returns = (logs[:, 1:].reshape(len(logs), *s.shape) for logs in (climbs, returns))
+    scales, exits = _log_chances(approach.found)
+    totals = scales[pieces // size] + exits[pieces % size]
+    climbs, returns = (logs.reshape(len(logs), *s.shape) for logs in (climbs, returns))
 
     def transforms(index: Real, which: Real) -> Transforms:
         x, r = np.divmod(pieces[index], size)
@@ -163,6 +164,19 @@ def _logs(
     if reflects:  # runs can also reach the last edge
         stays = xp.concatenate([stays, -xp.log(losses[-1:] + TINY)])
     return climbs, (climbs + leaks)[: len(stays)] + stays + np.log(ABSORBING)
+
+
+@staged()
+def _log_chances(xp: Any, found: Coefficients) -> tuple[Real, Real]:
+    """The piece r from the edge x has the chance exp(first[x] + second[r]), at any barrier.
+
+    With the scale function S, 0 at the exit, that is S(x)/S(r) times 1 − S(r)/S(r + 1).
+    """
+    panels = panel_series(xp, found, 0)
+    falls = panels.log_left - panels.log_right
+    steps = xp.log(panels.width * panels.resistance[0]) + xp.cumsum(falls) - panels.log_left
+    scales = states(xp, xp.logaddexp, NEVER, steps)
+    return scales, xp.append(steps - scales[1:], 0.0) - scales
 
 
 def _sums(xp: Any, logs: Real, owners: NDArray) -> Real:
