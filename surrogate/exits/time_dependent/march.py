@@ -36,7 +36,7 @@ class March:
         self.readings, self.stopping = np.append(readings, np.inf), stopping
         self.horizon = readings[-1] if len(readings) else math.inf
         self.landmarks = Landmarks(problem, self.horizon)
-        self.work = -20 * len(readings) * stopping
+        self.work = -20 * len(readings) * stopping  # steps that end on readings are asked for
         self.log_floor = -math.inf  # chances below this may have lost their relative accuracy
         self.floored = False  # whether the last step had a part under the floor
         self.duration = self.ideal = 0.0  # of the next step, and what the last should have had
@@ -44,16 +44,16 @@ class March:
         self.now: Snapshot
 
     def __iter__(self) -> Iterator[Outflow]:
-        most = 1 / self.problem.tolerance  # with such a floor, nothing that is left can be trusted
-        variance = self.start.variance or opening.blur(
-            self.problem, self.start.mean, self.readings[0], self.landmarks
-        )
-        if variance:
-            self.now = opening.from_a_gaussian(self.problem, self.start._replace(variance=variance))
+        problem, start = self.problem, self.start
+        most = 1 / problem.tolerance  # with such a floor, nothing that is left can be trusted
+        if not start.variance:
+            variance = opening.blur(problem, start.mean, self.readings[0], self.landmarks)
+            start = start._replace(variance=variance)
+        if start.variance:
+            self.now = opening.from_a_gaussian(problem, start)
+            # The first try lets the runs spread over a tenth of the narrowest element.
             edges = self.now.mesh.edges
-            self.duration = (
-                np.diff(edges).min() / opening.noise_at(self.problem, edges[1])
-            ) ** 2 / 100
+            self.duration = (0.1 * np.diff(edges).min() / opening.noise_at(problem, edges[1])) ** 2
         else:
             yield self._accept(self._first_step())
         while self.now.time * (1 + SAME_TIME) < self.horizon and self.floor < most:
