@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
 
-from calibration import draw_edges, draw_spins, sample, simulate
+from calibration import ChayesMachta, draw_edges, draw_spins, sample, simulate, weights
 from tests.chains.statistics import LEVEL
 from tests.finite_size.enumeration import potts_states
 
@@ -91,3 +91,22 @@ def test_a_seed_repeats_the_sample_at_each_of_several_sizes():
 def test_refusals_name_the_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_dynamics_is_asked_and_not_recognized():
+    class Same(ChayesMachta):
+        pass
+
+    class WithoutLaw(ChayesMachta):
+        equilibrium = None
+
+        def ordered_log_odds(self, q, beta, n):
+            return math.log(3)
+
+    place = {"q": 3, "n": 1e8}
+    first, second = (sample(model, **place, runs=3, rng=1) for model in ("cm", Same()))
+    np.testing.assert_array_equal(first.order_parameter, second.order_parameter)
+    given = weights(WithoutLaw(), **place)
+    assert (given.method, given.xi_n) == ("given", pytest.approx(1 / 4))
+    with pytest.raises(ValueError, match=r"has no `equilibrium\(q, n, beta\)`"):
+        sample(WithoutLaw(), **place)

@@ -32,9 +32,10 @@ def estimate(values: NDArray) -> Estimate:
 
 def weighted_mean(phases: Mapping[bool, NDArray], xi: float, xi_error: float) -> Mean:
     """From the values in the disordered phase (under False), the ordered one, or both."""
-    disordered, ordered = (estimate(phases[side]) if side in phases else None for side in (False, True))
+    within = {side: estimate(values) for side, values in phases.items()}
+    disordered, ordered = within.get(False), within.get(True)
     if disordered is None or ordered is None:
-        (only,) = filter(None, (disordered, ordered))
+        (only,) = within.values()
         return Mean(*only, disordered, ordered)
     gap = ordered.value - disordered.value
     variance = (xi * disordered.standard_error) ** 2 + ((1 - xi) * ordered.standard_error) ** 2
