@@ -110,10 +110,6 @@ def features_between(function: Callable[[Real], Real], low: float, high: float) 
         return _features(function, low + (high - low) * QUARTERS, high - low, lambda x, *_: x)
 
 
-def abrupt_places(name: str, function: Callable[[Real], Real], low: float, high: float) -> Real:
-    return features_between(function, low, high).cuts
-
-
 def _joined(cuts: list[Real]) -> Real:
     """Under jit there are always `TRACED_CUTS`, which are NaN if that is too few."""
     xp = namespace(cuts)

@@ -78,6 +78,16 @@ def test_the_late_tail_from_a_gaussian():
     assert law.left_density == pytest.approx([exact], abs=1e-8)
 
 
+def test_a_mirrored_gaussian_has_the_late_tail_of_its_points():
+    z, window = Diffusion(lambda x: 3.0 * np.sign(x - 0.5), 0.3), (0, 1)
+    x, w = np.polynomial.legendre.leggauss(60)
+    x, w = np.r_[x + 1, x + 3] / 4, np.r_[w, w] / 4
+    points = exit_time_distribution(z, x, window, 9, reflecting="left").right_density
+    exact = w * (stats.norm.pdf(x, 0.6, 0.1) + stats.norm.pdf(x, -0.6, 0.1)) @ points
+    law = exit_time_distribution(z, Gaussian(0.6, 0.01), window, 9, reflecting="left")
+    assert law.right_density == pytest.approx(exact, rel=1e-8, abs=0)
+
+
 def test_a_chain_of_independent_steps_has_a_geometric_tail():
     chain = GaussianChain(lambda x: 0.0, lambda x, t: np.where(t < 3, 4.0, 1.0), 0.5)
     steps, (early, late) = np.array([4, 50, 20_000]), stats.norm.sf([0.5, 1])

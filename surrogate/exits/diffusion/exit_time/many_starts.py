@@ -74,6 +74,8 @@ def weighed(rule: Rule, places: Real, count: int, index: Any, logs: Real) -> Rea
     everywhere = assigned(xp.full((3, count, logs.shape[-1]), NEVER), np.s_[:, index], logs)
     sizes = log_sum(everywhere[:, places] + log_weights, 2)[:, :, None] - log_weights
     least = xp.full(everywhere.shape, np.inf)
-    for own, its_sizes in zip(places, sizes.swapaxes(0, 1), strict=True):
-        least = assigned(least, np.s_[:, own], xp.minimum(least[:, own], its_sizes))
+    if xp is np:  # a point may be in several Gaussians, or twice in one that is mirrored
+        np.minimum.at(least, np.s_[:, places], sizes)
+    else:
+        least = least.at[:, places].min(sizes)
     return xp.maximum(least[:, index] - math.log(size), logs)
