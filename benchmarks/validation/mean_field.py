@@ -3,6 +3,8 @@
 import sys
 from collections import Counter
 
+import numpy as np
+
 import calibration
 from examples import blume_capel, cubic_potts, p_spin, potts_in_a_field
 from tests.mean_field import models
@@ -35,10 +37,14 @@ def exact():
 
 def calibrated():
     print("| n | n × (calibrated − predicted offset) |\n| --- | --- |")
-    for n in (500, 1000, 2000):
-        found = calibration.calibrate(potts_in_a_field.model, n=n, tolerance=1e-4, rng=1)
-        miss = found.offset - calibration.critical_offset(potts_in_a_field.model, n=n)
-        print(f"| {n} | {n * miss:.1f} ± {n * found.offset_error:.1f} |")
+    model = potts_in_a_field.model
+    for n, repeats in [(500, 1), (1000, 1), (2000, 1), (8000, 8)]:
+        found = [
+            calibration.calibrate(model, n=n, tolerance=1e-4, rng=1 + i) for i in range(repeats)
+        ]
+        miss = np.mean([each.offset for each in found]) - calibration.critical_offset(model, n=n)
+        error = np.linalg.norm([each.offset_error for each in found]) / repeats
+        print(f"| {n} | {n * miss:.1f} ± {n * error:.1f} |")
 
 
 def verified():

@@ -118,6 +118,7 @@ def test_arrays_broadcast():
     assert together == pytest.approx(np.array(alone))
 
 
+@pytest.mark.slow
 def test_the_derivative_of_xi_in_a_closed_over_number(x64):
     def xi(field):
         return disordered_weight(

@@ -42,6 +42,7 @@ def test_a_band_far_below_the_phases_keeps_its_digits():
     )
 
 
+@pytest.mark.slow
 def test_ten_colours_have_the_built_in_law():
     ours, theirs = (calibration.weights(m, q=10, n=50) for m in (potts(10), "glauber"))
     assert ours.method == "exact"

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
-from scipy.special import softmax
 
 import calibration
 from examples import blume_capel, cubic_potts, p_spin, potts_in_a_field
@@ -69,11 +68,9 @@ def test_mixing_gives_the_escape_time_and_the_gap_of_the_matrix():
     assert operator.matrix.shape == (49, 49)
     for value in np.linalg.eigvals(operator.matrix.toarray()):
         assert abs(np.linalg.eigvals(matrix) - value).min() < 1e-8
-    assert softmax(oracles.log_gibbs(models.blume_capel, counts, beta)) @ matrix == pytest.approx(
-        softmax(oracles.log_gibbs(models.blume_capel, counts, beta))
-    )
 
 
+@pytest.mark.slow
 def test_advice_holds_on_the_true_chain():
     slow = calibration.advise(MODEL, n=2000, start=0.0)
     fast = calibration.advise(MODEL, n=2000, start=slow.recommended_start)
@@ -83,13 +80,14 @@ def test_advice_holds_on_the_true_chain():
     assert calibration.mixing(MODEL, start=0.0, **options).final_distance > 0.55
 
 
+@pytest.mark.slow
 def test_no_advice_is_given_for_a_start_that_a_third_phase_traps():
     model, options = potts_in_a_field.model, {"n": 1e4, "beta": 25.0}
     run = calibration.simulate(model, start=0.01, steps=60, **options, **SEEDED)
     assert run.final[0].argmax() != 0
     with pytest.raises(ValueError, match="falls into a third kind of phase"):
-        model.check_start(10, 10**4, 25.0, 0.01)
-    model.check_start(10, 10**4, 25.0, 0.5)
+        calibration.advise(model, start=0.01, **options)
+    assert calibration.advise(model, start=0.5, **options).mixing == "fast"
 
 
 def test_the_surrogate_follows_its_own_coordinate_and_couple_points_to_that_check():

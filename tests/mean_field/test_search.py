@@ -131,8 +131,10 @@ def mean(x):
 
 
 REFUSED = {
-    "continuous": (lambda x, beta: beta * mean(x) ** 2, (-1, 1), (0.1, 2)),
+    "is continuous": (lambda x, beta: beta * mean(x) ** 2, (-1, 1), (0.1, 2)),
     "near beta = 1.320. is continuous": (lambda x, b: blume_capel(x, b, 0.9), (-1, 0, 1), (0.5, 5)),
+    "so nearly continuous": (lambda x, b: blume_capel(x, b, 0.92421), (-1, 0, 1), (1, 5)),
+    "apart clearly enough.* Spins nearer to": (lopsided, (0, 4, 2.5), (0.5, 3)),
     "no transition between beta = 1 and 2": (three_spin, (-1, 1), (1, 2)),
     "three kinds of phase coexist at once": (
         lambda x, h: 3 * (x**2).sum() + h * (x[0] - x[1]),

@@ -17,7 +17,7 @@ from calibration.dynamics.heat_bath import SaddleTerms, heat_bath_expansion
 from calibration.dynamics.mean_field.energy import Energy, LogWeight, plain_value
 from calibration.dynamics.mean_field.local_terms import balance, saddle_terms
 from calibration.dynamics.mean_field.measure import Measure
-from calibration.dynamics.mean_field.search.crossing import Crossing
+from calibration.dynamics.mean_field.search.crossing import Crossing, require_clear_sides
 from calibration.dynamics.mean_field.search.maxima import Search
 from calibration.dynamics.mean_field.search.phase_diagram import PhaseDiagram
 from calibration.dynamics.mean_field.search.places import STRIDE, Place, drifted, logits_of
@@ -125,6 +125,7 @@ class MeanField(OwnChain):
 
     def phases(self, q: float | None = None, beta: float | None = None) -> Phases:
         crossing = self._crossing(beta)
+        require_clear_sides(self._search, self.spins, crossing)
         low, saddle, high = (float(self._measure.order(place.shares)) for place in crossing[:3])
         return Phases(saddle, low, saddle, high, crossing.barriers)
 

@@ -46,9 +46,11 @@ def profile_of(measure: Measure, diagram: PhaseDiagram, starts: Starts, beta: fl
         elif phase is not None:
             points.append(_relaxing_point(measure, phase, name))
     if diagram.has_saddle(beta):
-        _, saddle, _, rate, _ = crossing = diagram.crossing(beta)
-        variance = crossing.gauge @ saddle.covariance @ crossing.gauge / rate
-        points.insert(1, _point(measure, saddle, "saddle", "unstable", rate, variance))
+        crossing = diagram.crossing(beta)
+        top = _point(
+            measure, crossing.saddle, "saddle", "unstable", crossing.rate, crossing.variance
+        )
+        points.insert(1, top)
     elif low is None and (lowest := ridge.crest(ridge.bounds[0]).pick(0)).error < MARGIN:
         points.insert(0, _relaxing_point(measure, lowest, "disordered"))
     return Profile(ridge.bounds, ridge.drift, ridge.free_energy, tuple(points))

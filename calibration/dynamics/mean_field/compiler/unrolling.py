@@ -49,8 +49,8 @@ MOVES = {
     "scatter": slice(0, 3, 2),
 } | dict.fromkeys(
     (
-        *("slice", "squeeze", "reshape", "broadcast_in_dim", "transpose", "rev", "pad", "copy"),
-        *("concatenate", "split", "tile", "stack", "unstack", "stop_gradient"),
+        *("slice", "squeeze", "reshape", "broadcast_in_dim", "transpose", "rev", "pad"),
+        *("concatenate", "split", "tile", "stack", "unstack"),
     ),
     slice(None),
 )
@@ -81,6 +81,8 @@ def _results(step: Any, operands: list[NDArray]) -> Sequence[Any]:
         return [_entrywise(_selected, [operands[0], *each]) for each in zip(*branches, strict=True)]
     if all(operand.dtype != object for operand in operands):
         return _by_jax(step, operands)
+    if name in ("copy", "device_put", "stop_gradient"):
+        return operands
     if name in MOVES:
         return _moved(step, operands)
     if name == "sort" and len(operands) == 1:

@@ -22,6 +22,8 @@ from surrogate.checks import require
 STARTS_PER_COLOUR = 16
 NEWTON_STEPS = 40
 TOLD_APART = 1e-6  # the least rise in the order parameter, relative to the range of the spins
+# A run counts as settled seven widths from the saddle. With this blur that is still 3 deviations.
+MOST_BLUR = 2.0
 
 
 class Crossing(NamedTuple):
@@ -36,6 +38,11 @@ class Crossing(NamedTuple):
     @property
     def gauge(self) -> NDArray:
         return gauge_of(self.saddle, self.direction)
+
+    @property
+    def variance(self) -> float:
+        """1/|Ψ″| along the unstable direction."""
+        return float(self.gauge @ self.saddle.covariance @ self.gauge / self.rate)
 
     @property
     def barriers(self) -> tuple[float, float]:
@@ -68,6 +75,22 @@ def crossing_between(search: Search, spins: NDArray, phases: Sequence[Place]) ->
         f"at the shares {', '.join(str(p.shares.round(4)) for p in (below, saddle, above))}",
     )
     return Crossing(below, saddle, above, float(rates[-1]), direction / (spins @ direction))
+
+
+def require_clear_sides(search: Search, spins: NDArray, crossing: Crossing) -> None:
+    """A run is judged by its order parameter, which the stable modes must not blur too much."""
+    saddle, small = crossing.saddle, 1e-6  # it stands for 1/√n
+    rates, modes = saddle.modes()
+    draws = np.random.default_rng(5).standard_normal((1000, len(rates) - 1))
+    shares = saddle.shares + small * (draws / np.sqrt(-rates[:-1])) @ modes[:, :-1].T
+    changes = (search.symmetry.nearest(shares, spins) - saddle.shares) @ spins / small
+    blur = np.sqrt(np.mean(changes**2) / crossing.variance)
+    require(
+        blur < MOST_BLUR,
+        f"the spins do not tell the phases apart clearly enough: at the saddle their sum is "
+        f"blurred by {blur:.2g} times the saddle's width. Spins nearer to "
+        f"{(crossing.gauge / abs(crossing.gauge).max()).round(2).tolist()} would do better",
+    )
 
 
 def order_of(search: Search, spins: NDArray, place: Place) -> float:

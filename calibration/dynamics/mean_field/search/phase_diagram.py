@@ -30,6 +30,7 @@ from surrogate.checks import require
 
 FARTHEST = 100  # a spinodal is looked for up to this many widths of beta_range from β_c
 AT_SPINODAL = 1e-10  # in widths of beta_range; it is located a thousand times more closely
+LEAST_BARRIER = 1e-10  # relative to U; rounding already moves c* by about 10⁻⁴ there
 REMEMBERED = 256  # values of β
 
 
@@ -59,6 +60,11 @@ class PhaseDiagram:
         )
         self.beta_c = float(first.beta)
         self.critical = crossing_between(search, spins, [low, high, *others])
+        require(
+            min(self.critical.barriers) > LEAST_BARRIER * first.size,
+            f"the transition at beta = {self.beta_c:.7g} is so nearly continuous that its barrier, "
+            f"{min(self.critical.barriers):.1g} a vertex, is too close to rounding for an offset",
+        )
         self._crossings = {self.beta_c: self.critical}
         self._sections = {
             self.beta_c: Section(self.critical.disordered, self.critical.ordered, others)
