@@ -45,7 +45,8 @@ def bridge_crossings(
     if not len(runs):
         return Crossings(runs, runs, x[:0], 1.0)
     right = to_high[runs] < to_low[runs]
-    first, last = (np.where(right, ends[1], ends[0]) for ends in (before, after))
+    first = np.where(right, before[1], before[0])
+    last = first if before == after else np.where(right, after[1], after[0])
     gap, overshoot = abs(x[runs] - first), abs(y[runs] - last)
     # Given a touch, the time before it over the time after it is inverse Gaussian.
     mean = gap / np.maximum(overshoot, 1e-9 * gap)

@@ -30,8 +30,11 @@ def transition(process: Any, dt: float, sample: NDArray, *, exact: bool = True) 
         return lambda x, _: (growth * x, deviation)
     if is_diffusion(process):
         drift, root = coefficient(process, "drift", dt, sample), math.sqrt(dt)
-        volatility = coefficient(process, "volatility", dt, sample)
-        return lambda x, t: (drift(x, t) * dt + x, volatility(x, t) * root)
+        if callable(process.volatility):
+            volatility = coefficient(process, "volatility", dt, sample)
+            return lambda x, t: (drift(x, t) * dt + x, volatility(x, t) * root)
+        deviation = process.volatility * root
+        return lambda x, t: (drift(x, t) * dt + x, deviation)
     mean = coefficient(process, "mean", dt, sample)
     if not callable(process.variance):
         return lambda x, t: (mean(x, t), np.sqrt(process.variance_at(x, t)))

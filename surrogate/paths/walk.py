@@ -48,8 +48,9 @@ class Walk:
                 self.drift = coefficient(process, "drift", dt, sample)
                 self.volatility = coefficient(process, "volatility", dt, sample)
                 self.singular = singular_ends(self.drift, self.volatility, self.window, self.x)
-        self.bridged = window.absorbs  # the ends that a Brownian bridge can touch
-        self.bridged[[end.side for end in self.singular]] = False
+        # The ends that a Brownian bridge can touch.
+        special = [end.side for end in self.singular]
+        self.bridged = [bool(window.absorbs[side]) and side not in special for side in (0, 1)]
 
     @property
     def positions(self) -> NDArray:
@@ -157,14 +158,13 @@ class Walk:
         return y[stays]
 
     def _bridged_ends(self, window: Window) -> tuple[float, float]:
-        return window.low if self.bridged[0] else -math.inf, window.high if self.bridged[
-            1
-        ] else math.inf
+        left, right = self.bridged
+        return window.low if left else -math.inf, window.high if right else math.inf
 
     def _check_step(self, deviation: Any) -> None:
-        """Ends that close in are judged by the widest that they have been."""
-        step = np.max(deviation)
-        width = max(window.high - window.low for window in (self.window, self.moving.first))
+        """Ends that close in are judged by their width at first."""
+        first, now, step = self.moving.first, self.window, np.asarray(deviation).max()
+        width = max(first.high - first.low, now.high - now.low)
         require(
             4 * step <= width,
             lambda: (

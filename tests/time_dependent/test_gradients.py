@@ -58,4 +58,8 @@ def test_what_differences_cannot_give_is_refused():
 
     with pytest.raises(ValueError, match="jit and vmap"):
         jax.jit(chance)(1.0)
+    with pytest.raises(ValueError, match="cannot follow the window's end"):
+        jax.grad(lambda c: surrogate.mean_exit_time(chain, 0.0, (-1, lambda t: 1 if t < c else 2)))(
+            1.5
+        )
     assert np.isnan(jax.hessian(chance)(1.0))

@@ -6,6 +6,7 @@ Differences follow all of that, where a trace of one solve would miss it.
 
 import dataclasses
 import functools
+import itertools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from surrogate.backend import Real, is_traced
 from surrogate.checks import require
 from surrogate.evaluation import evaluate
+from surrogate.exits.jumps import _is_tracing
 from surrogate.exits.staging import frozen
 from surrogate.exits.time_dependent.moving_window import MovingWindow
 from surrogate.processes import Diffusion, GaussianChain, is_diffusion
@@ -31,31 +33,26 @@ def differentiable(
     answer: Answer, process: Any, window: MovingWindow, tolerance: float, **arrays: Real
 ) -> Real:
     """The answer, which must depend on each entry of `arrays` only where that broadcasts to."""
-    if "jax" not in sys.modules:
+    if not _is_tracing():
         return answer(process, window, tolerance, **arrays)
     # The question in parts: two functions, two ends, and a chain's chance to move.
     names = ("drift", "volatility") if is_diffusion(process) else ("mean", "variance")
-    parts = [getattr(process, f"{name}_at") for name in names]
-    x, t = frozen(window.first.interior) + np.zeros(1), np.zeros(1)
-    samples = [evaluate(name, part, x, t) for name, part in zip(names, parts, strict=True)]
-    parts += [*window.ends, getattr(process, "move_probability", 1.0)]
-    samples += [*window.first[:2], parts[-1]]
-    if not is_traced(samples, arrays):
-        return answer(process, window, tolerance, **arrays)
+    parts: list[Any] = [_Trace.of(name, getattr(process, f"{name}_at"), 2) for name in names]
+    parts += [_Trace.of("window's end", end, 1) if callable(end) else end for end in window.ends]
+    parts += [getattr(process, "move_probability", 1.0)]
+
+    # Every traced number that a part is, holds or closes over becomes a parameter.
+    held = [part.jaxpr.consts if isinstance(part, _Trace) else [part] for part in parts]
+    parameters = {_key(x): x for x in itertools.chain(*held) if is_traced(x)}
+    parameters |= {name: array for name, array in arrays.items() if is_traced(array)}
     require(
-        not is_traced(frozen((samples, arrays))),
+        not is_traced(frozen(parameters)),
         "a solve that depends on time is adaptive, so jit and vmap cannot follow it; use grad or "
         "jacfwd alone, and a loop or an array of starts",
     )
-
-    # Every traced number that a part is, holds or closes over becomes a parameter.
-    numbers = list(parts)
-    for index, count in enumerate((2, 2, 1, 1)):
-        if callable(parts[index]) and is_traced(samples[index]):
-            parts[index] = _Trace.of(parts[index], count)
-            numbers += parts[index].jaxpr.consts
-    parameters = {_key(number): number for number in numbers if is_traced(number)}
-    parameters |= {name: array for name, array in arrays.items() if is_traced(array)}
+    if not parameters:
+        with sys.modules["jax"].ensure_compile_time_eval():
+            return answer(process, window, tolerance, **arrays)
 
     def at(values: dict[str, NDArray]) -> NDArray:
         first, second, low, high, chance = (_with_values(part, values) for part in parts)
@@ -114,15 +111,16 @@ def _by_differences(function: Callable[[dict], NDArray], elementwise: set[str]) 
 class _Trace:
     """A function's trace, to be run with other `values` for the numbers that were traced in it."""
 
+    function: Callable[..., Real]
     jaxpr: Any
     values: Any = None
 
     @classmethod
-    def of(cls, function: Callable[..., Real], count: int) -> "_Trace":
+    def of(cls, name: str, function: Callable[..., Real], count: int) -> "_Trace":
         import jax
 
-        on_arrays = functools.partial(evaluate, "process or its window", function)
-        return cls(jax.make_jaxpr(on_arrays)(*np.zeros((count, CHUNK))))
+        on_arrays = functools.partial(evaluate, name, function)
+        return cls(function, jax.make_jaxpr(on_arrays)(*np.zeros((count, CHUNK))))
 
     def __call__(self, *arrays: NDArray) -> NDArray:
         import jax
@@ -137,7 +135,11 @@ class _Trace:
 
 def _with_values(part: Any, values: dict[str, NDArray]) -> Any:
     if isinstance(part, _Trace):
-        return dataclasses.replace(part, values=values)
+        return (
+            dataclasses.replace(part, values=values)
+            if is_traced(part.jaxpr.consts)
+            else part.function
+        )
     return values.get(_key(part), part)
 
 
