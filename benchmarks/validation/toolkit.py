@@ -72,18 +72,16 @@ def densities() -> None:
 
 def tails() -> None:
     """Random drifts, starts and times, most of them far in a tail."""
-    rng, errors, least = np.random.default_rng(1), [], 0.0
+    rng, pairs = np.random.default_rng(1), []
     for _ in range(100):
         drift, start = rng.normal() * 10 ** rng.uniform(-1, 1.5), 10 ** rng.uniform(-6, -0.01)
         times = 10 ** rng.uniform(-4, 3, 10)
         process = Diffusion(lambda x, a: a, 1.0, (drift,))
         law = surrogate.exit_time_distribution(process, start, (0, 1), times, log=True)
         exact = [oracles.log_wiener_density(t, drift, start) for t in times]
-        errors, least = [*errors, *abs(law.left_density - exact)], min(least, *exact)
-    print(
-        f"Wiener series: {len(errors)} logarithms down to {least:.1e}, with errors of "
-        f"{np.median(errors):.1e} at the median and {max(errors):.1e} at most"
-    )
+        pairs += zip(law.left_density, exact, strict=True)
+    report("Wiener series, density", [(math.exp(a - b), 1) for a, b in pairs if b > -745])
+    report("Wiener series, logarithm beyond underflow", [(a, b) for a, b in pairs if b <= -745])
 
 
 if __name__ == "__main__":

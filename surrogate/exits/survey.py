@@ -218,7 +218,7 @@ def _look(at: Callable[[Real], Real], stretches: Stretches) -> tuple[Stretches, 
     size = xp.sort(own.ravel())[own.size // 2] if size is None else size[:, None]
     size = xp.fmax(own, size)
     # The samples' own places are rounded. A jump is in one half only, so it adds nothing here.
-    rises = abs(values[..., [31, 63]] - values[..., [0, 32]]).min(-1)
+    rises = abs(values[..., 31::32] - values[..., ::32]).min(-1)
     low, width = x[..., 0], x[..., 0] * 0 + width[:, None] / PARTS
     misfit = abs(values @ MISFIT).max(-1) - 8 * EPSILON * abs(low) * rises / width
     return Stretches(low, width, size), misfit / size

@@ -86,15 +86,18 @@ def _laws(
         state, early = recorded(xp, forward, state, table[:-1], wanted)
         laws.append(early[: sum(0 < step <= changing for step in steps)])
     if later := np.array([step - changing for step in steps if step > changing]).tolist():
-        laws.append(_settled_laws(xp, state, *move(table[-1]), p, np.array(later)))
+        late = _settled_laws(xp, state[:3], *move(table[-1]), p, np.array(later))
+        if changing:
+            late = xp.concatenate([xp.logaddexp(state[3], late[..., :2]), late[..., 2:]], 2)
+        laws.append(late)
     return xp.concatenate(laws).transpose(2, 1, 0)
 
 
 def _settled_laws(
     xp: Any, state: tuple[Real, ...], inside: Real, leaving: Real, p: Real, later: Real
 ) -> Real:
-    """The laws, by step and start, so many steps `later` than the `state` of the forward pass."""
-    mass, resting, log_alive, log_gone = state
+    """By step and start, the laws of the runs in the forward pass's `state`, `later` steps on."""
+    mass, resting, log_alive = state
     size = inside.shape[1]
     moves, exits = p * inside[:size], p * leaving[:size]
     source = xp.concatenate([exits, xp.zeros((size, 3))], 1)
@@ -121,8 +124,7 @@ def _settled_laws(
         steps * log_rest + 0 * resting,
         log_exits + (steps - 1) * log_rest + xp.log(p),
     ]
-    logs = log_alive + xp.logaddexp(logs, _log(xp, resting) + xp.concatenate(unmoved, 2))
-    return xp.concatenate([xp.logaddexp(log_gone, logs[..., :2]), logs[..., 2:]], 2)
+    return log_alive + xp.logaddexp(logs, _log(xp, resting) + xp.concatenate(unmoved, 2))
 
 
 def _log(xp: Any, x: Real) -> Real:

@@ -75,7 +75,7 @@ def weighed(rule: Rule, places: Real, count: int, index: Any, logs: Real) -> Rea
     sizes = log_sum(everywhere[:, places] + log_weights, 2)[:, :, None] - log_weights
     least = xp.full(everywhere.shape, np.inf)
     if xp is np:  # a point may be in several Gaussians, or twice in one that is mirrored
-        np.minimum.at(least, np.s_[:, places], sizes)
+        np.minimum.at(least.swapaxes(0, 1), places, np.moveaxis(sizes, 0, 2))
     else:
         least = least.at[:, places].min(sizes)
     return xp.maximum(least[:, index] - math.log(size), logs)
