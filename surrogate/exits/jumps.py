@@ -90,7 +90,8 @@ def _switches(traced: Any) -> tuple[Callable[[Real], Real], Callable[[Real], Rea
         )
     ]
     wanted = [v for each in found for v in (each.invars[0], each.invars[-1], each.outvars[0])]
-    inner = traced.jaxpr.replace(outvars=wanted)
+    notes = traced.jaxpr.debug_info._replace(result_paths=("",) * len(wanted))  # for each output
+    inner = traced.jaxpr.replace(outvars=wanted, debug_info=notes)
 
     def both(x: Real) -> Real:
         values = jax.core.eval_jaxpr(inner, traced.consts, x)
