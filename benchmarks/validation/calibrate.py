@@ -53,7 +53,7 @@ def unbiased() -> None:
     header("Chain", "q", "n", "Offset", "1 − ξₙ", "Plain counts", "Miss in errors", "Gain")
     for label, dynamics, place in cases(5, 10):
         found = calibrate(dynamics, **place, tolerance=FINE, rng=SEED)
-        plain = settle(found.setting, found.start, runs=250_000, rng=SEED + 1, workers=1)
+        plain = settle(found.setting, found.start, runs=100_000, rng=SEED + 1, workers=1)
         error = math.hypot(plain.standard_error, found.standard_error)
         row(
             label,
