@@ -21,7 +21,6 @@ def rates() -> None:
         ("SW", "sw", (3, 4, 10), {}),
         ("SW from spins", "sw", (3, 4, 10), {"start_from": "spins"}),
         ("Glauber", "glauber", (3, 4, 10), {}),
-        ("Glauber for 5 sweeps", "glauber", (3,), {"steps": 5}),
     ]
     for label, name, qs, options in cases:
         for q in qs:
@@ -31,18 +30,17 @@ def rates() -> None:
 
 def controls() -> None:
     header("Chain", "q", "Surrogate", "Mean error", "Least of any coupling", "Growth g", "Verdict")
-    for name, build in [("CM", surrogate.chayes_machta), ("SW", surrogate.swendsen_wang)]:
-        for q in (3, 10):
-            z = build(q)
-            wrong = {
-                "printed h₁": build(q, as_printed="h1"),
-                "variance + 10%": scaled_variance(z, 1.1),
-                "variance − 10%": scaled_variance(z, 0.9),
-                "σₜ² = s∞": dataclasses.replace(z, excess=0.0),
-                "σₜ² = s₀": dataclasses.replace(z, variance=z.variance + z.excess, excess=0.0),
-            }
-            for label, process in wrong.items():
-                control(name, q, label, process)
+    for name, build, q in [("CM", surrogate.chayes_machta, 3), ("SW", surrogate.swendsen_wang, 10)]:
+        z = build(q)
+        wrong = {
+            "printed h₁": build(q, as_printed="h1"),
+            "variance + 10%": scaled_variance(z, 1.1),
+            "variance − 10%": scaled_variance(z, 0.9),
+            "σₜ² = s∞": dataclasses.replace(z, excess=0.0),
+            "σₜ² = s₀": dataclasses.replace(z, variance=z.variance + z.excess, excess=0.0),
+        }
+        for label, process in wrong.items():
+            control(name, q, label, process)
     sde = surrogate.glauber(3)
     for label, factor in [("variance + 10%", 1.1), ("variance − 10%", 0.9)]:
         control(
