@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # The time that the true chain needs, over the estimate: the 2.5% and 97.5% quantiles at random
-# settings, as `python -m benchmarks.validation.advise survey` measures them.
-MEASURED_RANGE = (0.8, 1.25)
+# settings, as `python -m benchmarks.validation.advise survey` measures them, rounded outwards.
+MEASURED_RANGE = (0.8, 1.3)
 
 
 @dataclass(frozen=True)
