@@ -7,7 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from benchmarks.timing import Row, quantity
 
-TOPICS = ["constants", "chains", "coupling", "finite_size", "toolkit", "mixing", "latency"]
+TOPICS = [
+    *("constants", "finite_size", "chains", "calibrate", "equilibrium", "mixing", "mean_field"),
+    *("coupling", "fit", "toolkit", "time_dependent", "latency"),
+]
 
 
 def line(row: Row) -> str:

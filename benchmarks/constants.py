@@ -14,6 +14,11 @@ from benchmarks.timing import COMMAND, Row, best_time
 # whose bias is below that.
 RUNS = 230_000  # p(1 − p)/(0.01·dp/dc)², with dp/dc = 0.102
 WINDOW = 12.0
+COMMANDS = {
+    "constants -q 3": 2,
+    "advise -q 3 -n 1e8 --start 1.15": 1,
+    "advise -q 3 -n 5000 --start 1.15": 1,  # at small n it loads the compiled exact law
+}
 
 
 def ordered_fraction(z: surrogate.LinearChain, offset: float, rng: np.random.Generator) -> float:
@@ -54,10 +59,7 @@ def rows() -> Iterator[Row]:
     unseen = iter(np.linspace(3, 3.01, 10))  # a repeated q would find its saddle remembered
     one = best_time(lambda: calibration.critical_offset("cm", next(unseen)))
     yield Row("one c*", one, name, baseline, 2)
-    yield Row(
-        "cold `constants -q 3`",
-        cold(COMMAND, "constants", "-q", "3"),
-        "`import jax`",
-        cold(sys.executable, "-c", "import jax"),
-        1 / 3,
-    )
+    jax = cold(sys.executable, "-c", "import jax")
+    for line, target in COMMANDS.items():
+        ours = cold(COMMAND, *line.split())
+        yield Row(f"`{line}`, whole process", ours, "`import jax`", jax, target)

@@ -4,7 +4,6 @@
 """
 
 import json
-import logging
 import os
 import re
 import signal
@@ -23,11 +22,10 @@ import calibration
 import surrogate
 from benchmarks.latency_cases import COMMANDS, FUNCTIONS
 from benchmarks.timing import COMMAND, one_time, quantity
-from calibration import progress
 from calibration.setting import Setting
 
 CHAINS = [("sw", 7), ("cm", 2.1), ("cm", 100), ("glauber", 7), ("glauber", 100)]
-PATIENCE = 7  # seconds; a call that outlasts it is stopped, and should have shown its cost
+PATIENCE = 2  # seconds; a call that outlasts it is stopped
 
 
 class Inputs(dict):
@@ -72,23 +70,19 @@ def time_is_up(*_: object) -> None:
 def calls(name: str) -> Iterator[dict]:
     """The first is a small one, which bears the cost of loading modules and compiled code."""
     source = f"{name}({FUNCTIONS[name]})"
-    names, estimates = set(re.findall(r"\b\w+\b(?!=)", source)), []
-    progress.LONG_WAIT_SECONDS = 0  # so that the estimate which a terminal shows is logged
-    logging.getLogger().addHandler(handler := logging.Handler())
-    handler.emit = estimates.append
+    names = set(re.findall(r"\b\w+\b(?!=)", source))
     signal.signal(signal.SIGALRM, time_is_up)
-    for case in [("sw", 5, 300, "c"), *distinct_inputs(names)]:
+    for number, case in enumerate([("sw", 5, 300, "c"), *distinct_inputs(names)]):
         inputs, outcome = Inputs(*case), "done"
         inputs.prepare(names)
-        estimates.clear()
         began = time.perf_counter()
-        signal.alarm(PATIENCE)
+        signal.alarm(PATIENCE if number else 0)
         try:
             eval(source, dict(inputs))
         except ValueError as error:
             outcome = f"refused: {error}"
         except TimeoutError:
-            outcome = "stopped, with an estimate" if estimates else "stopped, with no estimate"
+            outcome = "stopped"
         signal.alarm(0)
         seconds = time.perf_counter() - began
         for thread in threading.enumerate():
@@ -132,6 +126,7 @@ def command_lines() -> Iterator[str]:
 def table() -> Iterator[str]:
     for package in surrogate, calibration:
         public = {f"{package.__name__}.{name}" for name in package.__all__ if name.islower()}
+        public -= {"calibration.theorems"}  # it takes minutes, and has a row under Mixing
         assert public <= set(FUNCTIONS), public - set(FUNCTIONS)
     yield "| Function | Cold | Median | Slowest | Calls | Other calls |"
     yield "| --- " * 6 + "|"
