@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import numpy as np
 import surrogate
 from calibration.dynamics.expansion import Expansion
 from calibration.dynamics.heat_bath import SaddleTerms, heat_bath_expansion
+from calibration.dynamics.origin import Memory, Origin
 from calibration.dynamics.passage_scales import PassageScales, glauber_scales
 from calibration.dynamics.potts import PottsDynamics, lower_barrier
 from calibration.equilibrium.limit import CONVENTIONS
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from calibration.chains.glauber import GlauberChain
     from calibration.control_variates.protocol import ControlVariates
     from calibration.couplings.protocol import ChainCoupling
+    from calibration.dynamics.profile import Point
     from calibration.operators.operator import Operator
     from surrogate.landscape.stability import FixedPoint
     from surrogate.processes import Process
@@ -99,6 +102,18 @@ class Glauber(PottsDynamics):
         from calibration.control_variates.glauber import glauber_variates
 
         return glauber_variates(self.chain(q, n, beta))
+
+    def memory(self, q: float, n: int, beta: float, origin: Origin, phase: Point) -> Memory:
+        """The spread of all the colour counts, of which the largest shows only a part.
+
+        In the disordered phase it has q − 1 directions, each with the variance 1/(q − β).
+        """
+        if phase.name == "ordered":
+            return Memory(0.0, 0.0, 0.0)
+        # A phase that is about to vanish is still as stiff as its critical window.
+        first, stiffness = (max(1 - b / q, n ** (-1 / 3)) for b in (origin.beta or 0, beta))
+        excess = stiffness / first - 1 if origin.law.median < 1 / q + n ** (-1 / 3) else 0.0
+        return Memory(abs(excess) * math.sqrt((q - 1) / 2), on_arrival=0.0, rate=2 * stiffness)
 
     def _drift(self, share: NDArray, q: float, beta: float) -> NDArray:
         return surrogate.glauber_drift(share, q, beta)

@@ -10,13 +10,14 @@ from scipy.special import betaincinv
 
 from calibration.chains.protocol import Window
 from calibration.chains.runs import Runs, run_chain
-from calibration.dynamics.expansion import LOW_BARRIER as LOW_BARRIER
+from calibration.dynamics import offers
 from calibration.setting import Setting
 from surrogate.checks import whole_number
 from surrogate.seeds import Seed
 
 MAX_STEPS = 100_000
-SETTLED_DROP = 25.0  # of the free energy below the saddle: a return has odds of about e⁻²⁵
+SETTLED_DROP = 25.0  # of the free energy below the saddle, were the barrier cubic
+FEWEST_DEVIATIONS = 4.5  # of the saddle's own width, from where a return has odds of 3·10⁻⁶
 FARTHEST = 0.75  # of the way to a phase: 5/6 of the barrier down, and still quick to reach
 
 
@@ -71,12 +72,14 @@ def settled_window(setting: Setting) -> Window:
     A barrier B that is cubic in the fraction f of the way to its phase drops by 3Bf² at first.
     """
     phases = setting.phases
+    ways = np.array([phases.disordered, phases.ordered]) - phases.saddle
     with np.errstate(divide="ignore"):
-        fractions = np.minimum(np.sqrt(SETTLED_DROP / 3 / np.array(setting.barriers)), FARTHEST)
-    ends = phases.saddle + fractions * (
-        np.array([phases.disordered, phases.ordered]) - phases.saddle
-    )
-    low, high = (setting.n * ends).tolist()
+        fractions = np.sqrt(SETTLED_DROP / 3 / np.array(setting.barriers))
+    if offers(setting.dynamics, "profile"):  # the barrier may be much flatter on top than a cubic
+        saddle = next(point for point in setting.profile.points if point.name == "saddle")
+        deviation = math.sqrt(saddle.variance / setting.n)
+        fractions = np.maximum(fractions, FEWEST_DEVIATIONS * deviation / abs(ways))
+    low, high = (setting.n * (phases.saddle + np.minimum(fractions, FARTHEST) * ways)).tolist()
     return low, high
 
 

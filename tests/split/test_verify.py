@@ -10,6 +10,7 @@ from scipy import stats
 import calibration
 from calibration import critical_offset, simulate, verify
 from tests.finite_size.test_calibrate import Magnets
+from tests.mean_field.oracles import random_polynomial
 
 
 @pytest.mark.parametrize(
@@ -178,3 +179,9 @@ def test_the_result_prints_exports_and_plots(ax):
     assert "ordered_fraction" in repr(result)
     assert json.loads(json.dumps(result.to_dict()))["parameters"]["seed"] == 1
     assert result.plot(ax).containers[0][0].get_ydata() == [result.ordered_fraction]
+
+
+def test_the_window_allows_for_a_barrier_that_is_far_from_cubic():
+    energy = random_polynomial(np.random.default_rng(3))
+    model = calibration.MeanField(energy, (-1, 0.3, 1), (0, 2))
+    assert verify(model, n=1000, runs=1500, rng=1).agrees
