@@ -90,7 +90,7 @@ def test_true_exits_give_the_critical_offset():
     starts = setting.start_at(np.linspace(-4, 6, 1000))
     sides = settle(setting, calibration.PerRun(starts), runs=1000, rng=1, workers=1).runs.side
     found = fit("sw", q=5, n=1e7, starts=starts, sides=sides)
-    assert found.predicted["offset"] == pytest.approx(2.3079, abs=1e-3)
+    assert found.predicted["offset"] == pytest.approx(2.3079 + 17.62 / 1e7**0.5, abs=1e-3)
     assert max(map(abs, scores(found, found.predicted).values())) < 3
     printed = calibration.critical_offset("sw", 5, as_printed=True)
     assert scores(found, found.predicted | {"offset": printed})["offset"] > 5
