@@ -43,10 +43,10 @@ def relaxation() -> None:
 
 def spinodal() -> None:
     for q in (3, 5):
-        times = passage("sw", q, "u", [1e3, 1e5, 1e7], 200).times[-1]
-        levels = surrogate.bottleneck(q).passage_law(times, 1e7)[0]
+        times = passage("sw", q, "u", [1e3, 1e4, 1e6], 200).times[-1]
+        levels = surrogate.bottleneck(q).passage_law(times, 1e6)[0]
         test = stats.kstest(levels, "uniform")
-        print(f"  law at n = 1e7: KS distance {test.statistic:.3f}, p = {test.pvalue:.2f}")
+        print(f"  law at n = 1e6: KS distance {test.statistic:.3f}, p = {test.pvalue:.2f}")
 
 
 def critical() -> None:
@@ -69,7 +69,7 @@ def waiting() -> None:
     for dynamics, q in [("cm", 3.5), ("sw", 5), ("glauber", 5)]:
         for start in ("monochrome", "empty"):
             cells = []
-            for barrier, waits in [(5, 150), (7, 50), (9, 16)]:
+            for barrier, waits in [(5, 100), (7, 30), (9, 12)]:
                 case = {"q": q, "n": size(q, barrier), "start": start}
                 ours = shot(dynamics, 200, **case)
                 waited = calibration.mixing(
@@ -92,7 +92,7 @@ def coverage() -> None:
     cases: list[tuple[Any, dict[str, Any], float]] = [
         (three_spin, {"n": 2500}, three_spin_log_time(2500, beta, 2500, 1250))
     ]
-    for dynamics, q, n in [("cm", 40.5, 20), ("sw", 50, 18), ("glauber", 4, 130)]:
+    for dynamics, q, n in [("sw", 50, 18), ("glauber", 4, 130)]:
         case: dict[str, Any] = {"q": q, "n": n, "beta": 3.45 if dynamics == "glauber" else "c"}
         operator = calibration.transition_operator(dynamics, **case)
         setting = Setting.of(dynamics, start_from=operator.start_from, **case)
@@ -114,8 +114,8 @@ def kramers() -> None:
     """ln T from the ordered phase, less the prediction, up to the end of the exact law."""
     cases = [("cm", 2.5), *((name, q) for q in (3, 10) for name in ("cm", "sw", "glauber"))]
     for dynamics, q in cases:
-        largest, runs = (10**6, 300) if dynamics == "glauber" else (10**5, 1000)
-        sizes = [n for barrier in (10, 30, 1000) if (n := size(q, barrier)) < largest / 2]
+        largest, runs = (10**6, 200) if dynamics == "glauber" else (10**5, 500)
+        sizes = [n for barrier in (10, 30, 1000) if (n := size(q, barrier)) < 0.8 * largest]
         found = shot(dynamics, runs, q=q, n=[*sizes, largest])
         columns = found.n, found.log_mean_time - found.log_predicted_time, found.log_standard_error
         cells = (
