@@ -59,6 +59,23 @@ def test_logarithms_go_beyond_underflow_at_both_ends_of_time():
     close(late.left_density, math.log(math.pi) - 0.5 - 1000 * (math.pi**2 + 1) / 2, 1e-10)
 
 
+def test_a_loose_tolerance_follows_the_tail_down_to_its_floor():
+    times = np.linspace(0.3, 30, 34)
+    exact = np.array([between_lines(t, 0.3, -1, 0, 1, 0)[1] for t in times], float)
+    question = in_time(lambda x, t: 0.0), 0.3, (-1, 1), times
+    found = distribution(*question, tolerance=1e-3).right_density
+    np.testing.assert_allclose(found, exact, rtol=2e-3, atol=1e-8 * exact.max())
+    close(np.exp(distribution(*question, tolerance=1e-3, log=True).right_density), exact, 2e-3)
+
+
+def test_a_loose_tolerance_follows_a_start_that_is_nearly_all_outside():
+    question = Gaussian(3.0, 0.04), (-1, 1), [0.1, 1.0, 3.0]
+    exact = distribution(BROWNIAN, *question).right_density
+    assert 0 < exact.max() < 1e-20
+    found = distribution(in_time(lambda x, t: 0.0), *question, tolerance=1e-3).right_density
+    close(found, exact, 3e-3)
+
+
 def test_a_double_well_after_a_shift_and_a_change_of_time():
     def clock(t):
         return t + 0.4 * np.sin(t)

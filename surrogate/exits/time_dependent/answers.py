@@ -163,7 +163,7 @@ def _laws(
     problem: Problem, start: Start, times: NDArray, points: NDArray, least: float
 ) -> tuple[NDArray, NDArray, NDArray]:
     """The logarithms of `ExitTimeDistribution`'s five fields, the law at the points, and the times
-    at which all five have their relative accuracy."""
+    at which all five have their relative accuracy, which is checked if there is no `least`."""
     logs, seen = np.full((5, len(times)), -math.inf), np.zeros((2, len(times), len(points)))
     resolved, later, outside = np.ones(len(times), bool), times > 0, start.log_outside()[:, None]
     if start.is_inside:
@@ -171,11 +171,10 @@ def _laws(
     if start.is_inside and later.any():
         distinct, places = np.unique(times[later], return_inverse=True)
         laws: Laws = _solver(problem.process).laws(problem, start, distinct, points, least)
-        logs[:, later] = np.vstack([laws.log_sides, laws.log_inside, laws.log_densities])[:, places]
-        seen[:, later], resolved[later] = (
-            laws.seen[:, places],
-            _resolved(problem, laws, distinct)[places],
-        )
+        fields = np.vstack([laws.log_sides, laws.log_inside, laws.log_densities])
+        logs[:, later], seen[:, later] = fields.take(places, 1), laws.seen.take(places, 1)
+        if least == -math.inf:
+            resolved[later] = _resolved(problem, laws, distinct)[places]
     logs[:2] = np.minimum(np.logaddexp(logs[:2], outside), 0.0)
     gone = np.exp(logs[:2]).sum(0)
     logs[2] = np.where(gone < 0.5, np.log1p(-gone), logs[2])

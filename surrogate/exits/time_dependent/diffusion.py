@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from surrogate.exits.time_dependent.history import History
 from surrogate.exits.time_dependent.march import March
-from surrogate.exits.time_dependent.problem import JUST_BEFORE, SAME_TIME, Problem
+from surrogate.exits.time_dependent.problem import HIGHEST_FLOOR, JUST_BEFORE, SAME_TIME, Problem
 from surrogate.exits.time_dependent.progress import Laws, Progress
 from surrogate.exits.time_dependent.snapshot import Snapshot
 from surrogate.exits.time_dependent.start import Start
 from surrogate.exits.time_dependent.step import node_masses
+
+BRIEFEST = 1e-3  # of the time so far; the last runs may all leave in a burst as brief as this
 
 
 def progress(problem: Problem, start: Start) -> Iterator[Progress]:
@@ -29,7 +31,9 @@ def laws(problem: Problem, start: Start, times: NDArray, points: NDArray, least:
     """At sorted positive `times`. Once the log-chance to be inside is under `least`, it is 0."""
     march = March(problem, start, times, stopping=len(points) > 0)
     outflows, seen, read = [], np.zeros((2, len(times), len(points))), 0
-    closed = problem.window.closed_at(times)
+    closed, peaks = problem.window.closed_at(times), np.full(2, -math.inf)
+    # A tight tolerance keeps the digits of the latest exits, and so do logarithms.
+    skips_tail = problem.tolerance > HIGHEST_FLOOR and least > -math.inf and not len(points)
     for outflow in march:
         outflows.append(outflow)
         now = march.now
@@ -37,6 +41,10 @@ def laws(problem: Problem, start: Start, times: NDArray, points: NDArray, least:
         if len(points) and reached > read:
             seen[:, read:reached] = _law_at(problem, now, points)[:, None]
         read = reached
+        if skips_tail and read < len(times):
+            peaks = np.maximum(peaks, outflow.last_log_densities())
+            burst = peaks[problem.window.absorbs] + math.log(BRIEFEST * now.time)
+            least = max(least, burst.min(initial=0.0) - problem.depth)
         if read < len(times) and now.log_scale < (-problem.depth if closed[read] else least):
             break
     history = History(outflows)
@@ -46,10 +54,10 @@ def laws(problem: Problem, start: Start, times: NDArray, points: NDArray, least:
     later = np.append(np.logaddexp(*masses)[1:], now.log_scale)
     inside, densities = (
         np.logaddexp.accumulate(later[::-1])[::-1][index],
-        pieces.log_densities()[:, index],
+        pieces.log_densities().take(index, 1),
     )
     inside[read:] = densities[:, read:] = -math.inf
-    sides, exact = np.logaddexp.accumulate(masses, 1)[:, index], history.exact(times)
+    sides, exact = np.logaddexp.accumulate(masses, 1).take(index, 1), history.exact(times)
     exact[:, read:] = False
     return Laws(sides, inside, densities, seen, march.log_floor, exact, closed)
 

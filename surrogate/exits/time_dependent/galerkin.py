@@ -55,10 +55,9 @@ def solve_step(
     weights = np.concatenate([-known[:, :-1], response @ known], 1).reshape(count, size, stages)
 
     # What an absorbing end's own equations leave over is the flux, so no mass goes missing.
-    left, right = (reduced[[0, -1]] @ known[[0, -1]])[..., 0]
-    return weights.transpose(2, 0, 1) @ element.series, np.array(
-        [left[:stages], right[stages:]]
-    ) * absorbs[:, None]
+    left_over = (reduced @ known)[..., 0]
+    flux = np.array([left_over[0, :stages], left_over[-1, stages:]]) * absorbs[:, None]
+    return weights.transpose(2, 0, 1) @ element.series, flux
 
 
 def _element_matrices(element: Element, terms: Terms) -> tuple[NDArray, NDArray]:

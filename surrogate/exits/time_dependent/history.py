@@ -25,11 +25,15 @@ class Outflow(NamedTuple):
     logs: NDArray
     levels: NDArray
 
+    def last_log_densities(self) -> NDArray:
+        """On each side, at the end of the step."""
+        return _log(self.rates.sum(1)) + self.logs.sum() + _log_kernel(self.levels, self.end)
+
 
 class Pieces(NamedTuple):
     """A quadrature of the exits over pieces of time. The densities are rates × exp(logs)."""
 
-    times: NDArray  # for each piece: its start, its nodes and its end, down a column
+    times: NDArray  # for each piece: its nodes and its end, down a column
     weights: NDArray
     rates: NDArray  # for each side
     logs: NDArray
@@ -39,7 +43,7 @@ class Pieces(NamedTuple):
 
     def log_masses(self) -> NDArray:
         """Of each side and piece."""
-        top = np.maximum(self.logs[:, :1], self.logs[:, -1:])
+        top = self.logs.max(1, keepdims=True)
         return top[:, 0] + _log(self._replace(logs=self.logs - top).masses().sum(1))
 
     def log_densities(self) -> NDArray:
@@ -58,7 +62,7 @@ class History:
     def pieces(self, times: NDArray, tolerance: float) -> Pieces:
         """They end at `times`, and wherever else they must."""
         rule = element_of(max(1, round(-1.3 * math.log10(tolerance))))
-        knots = np.unique(np.concatenate([self.ends, times]))
+        knots = np.sort(np.concatenate([self.ends, times]))  # a repeat only makes an empty piece
         from_a_point = self.starts[0] == 0 and self.levels[0, 0] > 0
         knots = np.concatenate([[UNSEEN * knots[0] if from_a_point else self.starts[0]], knots])
         # Each node can take a rise of 1 in the log-density. A steeper piece is halved again and
@@ -70,10 +74,10 @@ class History:
             heavy, light = np.where(rises[0, steep] > 0, gaps[::-1, steep], gaps[:, steep])
             counts = np.arange(1, halvings.max() + 1)[:, None]
             cuts = heavy + (light - heavy) * 0.5**counts
-            knots = np.union1d(knots, cuts[counts < halvings[steep] + 1])
+            knots = np.sort(np.concatenate([knots, cuts[counts < halvings[steep] + 1]]))
         lengths = knots[1:] - knots[:-1]
-        nodes = np.vstack([knots[:-1], knots[:-1] + lengths * rule.nodes[:, None], knots[1:]])
-        weights = np.concatenate([[0], rule.weights, [0]])[:, None] * lengths
+        nodes = np.concatenate([knots[:-1] + lengths * rule.nodes[:, None], knots[None, 1:]])
+        weights = np.concatenate([rule.weights, [0]])[:, None] * lengths
         return Pieces(nodes, weights, *self._at(nodes))
 
     def exact(self, times: NDArray) -> NDArray:
@@ -86,14 +90,19 @@ class History:
     def _at(self, times: NDArray) -> tuple[NDArray, NDArray]:
         """The rates and the logs. Each column of `times` lies within one step."""
         step = self._step_of(times[-1])
-        start, levels = self.starts[step], self.levels[:, None, step]
+        # Unlike indexing, `take` leaves the columns adjacent in memory, which is far quicker below.
+        series, levels = self.series.take(step, -1), self.levels.take(step, -1)[:, None]
+        start = self.starts[step]
         terms = np.empty((len(self.series), *times.shape))
         terms[0], terms[1] = 1.0, 2 * (times - start) / (self.ends[step] - start) - 1
         for degree in range(2, len(terms)):
             terms[degree] = 2 * terms[1] * terms[degree - 1] - terms[degree - 2]
-        values = np.einsum("dsp,dnp->snp", self.series[..., step], terms)
-        kernel = np.where(levels > 0, levels / times + 1.5 * np.log(times), 0.0)
-        return values[:2], values[2] - kernel
+        values = np.einsum("dsp,dnp->snp", series, terms)
+        return values[:2], values[2] + _log_kernel(levels, times)
+
+
+def _log_kernel(levels: NDArray, times: NDArray | float) -> NDArray:
+    return np.where(levels > 0, -1.5 * np.log(times) - levels / times, 0.0)
 
 
 def _log(value: NDArray) -> NDArray:

@@ -46,9 +46,9 @@ class Landmarks:
         if not is_diffusion(self.problem.process):
             moments = np.floor(moments)
         found = _abrupt(lambda x: self._mixture(x, moments), low, high)
-        hair = HAIR * (high - low)
-        known = self.pins[:, None]
-        self.pins = np.union1d(self.pins, found[(abs(found - known) > hair).all(0)])
+        if len(found):
+            is_new = (abs(found - self.pins[:, None]) > HAIR * (high - low)).all(0)
+            self.pins = np.union1d(self.pins, found[is_new])
 
     def pins_within(self, edges: NDArray) -> NDArray:
         hair = HAIR * (edges[-1] - edges[0])
@@ -91,7 +91,7 @@ class Landmarks:
 
     def _mixture(self, x: NDArray, t: NDArray) -> NDArray:
         """A sum that is abrupt wherever one of the functions is. Unequal weights cannot cancel."""
-        x, t = np.broadcast_arrays(x, t)
+        x = x + np.zeros(t.shape)
         total = np.zeros(x.shape[1])
         for weight, name in enumerate(self.names, 2):
             total += np.sqrt([weight, weight + 3])[: len(x)] @ self.problem.values(

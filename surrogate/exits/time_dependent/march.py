@@ -126,7 +126,7 @@ class March:
                 mesh = meshing.graded(mesh, excess)
                 continue
             if trial.time_error > 1:
-                self.duration = (end - time) * max(self._stretch(trial), 0.1)
+                self.duration = (end - time) * max(self._stretch(trial), 0.25)
             mesh = self._widened(meshing.split(mesh, trial.space_errors), trial.leaks > 1)
 
     def _widened(self, mesh: Mesh, sides: NDArray) -> Mesh:
@@ -153,8 +153,10 @@ class March:
         elif now.time * 1.2 >= self.kernel_end or span > KERNEL_RANGE:
             self._drop_kernel()
             return trial.outflow
-        pins = self.landmarks.pins_within(mesh.edges)
-        self.now = now._replace(mesh=meshing.merged(problem, mesh, pins, now, trial.floors))
+        if now.time + self.duration < self.horizon:  # one last step would not repay the merging
+            pins = self.landmarks.pins_within(mesh.edges)
+            mesh = meshing.merged(problem, mesh, pins, now, trial.floors)
+        self.now = now._replace(mesh=mesh)
         return trial.outflow
 
     def _drop_kernel(self) -> None:

@@ -57,15 +57,17 @@ def graded(mesh: Mesh, excess: NDArray) -> Mesh:
     return mesh
 
 
-def fitted(problem: Problem, mesh: Mesh, profile: Profile) -> Mesh:
-    """Split elements until they resolve `profile`."""
-    floor = problem.floor * profile(problem.element.points(mesh.edges)).max()
+def fitted(problem: Problem, mesh: Mesh, profile: Profile) -> tuple[Mesh, NDArray]:
+    """Split elements until they resolve `profile`, and give its values at their nodes too."""
+    values = profile(problem.element.points(mesh.edges))
+    floor = problem.floor * values.max()
     for _ in range(40):
-        errors = _errors(problem, mesh.edges[:-1], mesh.edges[1:], profile, floor)
+        errors = _errors(problem, mesh.edges[:-1], mesh.edges[1:], values, floor)
         if errors.max() <= 1 or len(errors) > 200:  # the steps go on splitting, within a budget
             break
         mesh = split(mesh, errors)
-    return mesh
+        values = profile(problem.element.points(mesh.edges))
+    return mesh, values
 
 
 def merged(problem: Problem, mesh: Mesh, pins: NDArray, now: Snapshot, floors: NDArray) -> Mesh:
@@ -75,7 +77,9 @@ def merged(problem: Problem, mesh: Mesh, pins: NDArray, now: Snapshot, floors: N
         return mesh
     after = now.mesh.edges[1:-1].searchsorted(edges[1:-1], "right")
     least = np.minimum(floors[after], floors[after - 1])
-    spare = _errors(problem, edges[:-2], edges[2:], now.profile, least) < MERGE_MARGIN
+    lows, highs = edges[:-2], edges[2:]
+    values = now.profile(lows[:, None] + (highs - lows)[:, None] * problem.element.nodes)
+    spare = _errors(problem, lows, highs, values, least) < MERGE_MARGIN
     spare &= abs(np.log(widths[1:] / widths[:-1])) < 2  # or the nodes could miss the narrow one
     spare[[0, -1]] &= mesh.walled
     if len(pins):
@@ -111,11 +115,10 @@ def extended(mesh: Mesh, sides: NDArray, walls: NDArray) -> Mesh:
 
 
 def _errors(
-    problem: Problem, lows: NDArray, highs: NDArray, profile: Profile, floors: NDArray
+    problem: Problem, lows: NDArray, highs: NDArray, values: NDArray, floors: NDArray
 ) -> NDArray:
-    """Of an element from each low to its high, in units of what the tolerance allows."""
+    """Of an element from each low to its high, with `values` at its nodes, over what is allowed."""
     element = problem.element
-    values = profile(lows[:, None] + (highs - lows)[:, None] * element.nodes)
     sizes = np.maximum((abs(values) @ element.flanks).min(1), floors)
     tolerances = problem.tolerance + 100 * ROUNDING * abs(highs) / (highs - lows)
     return abs(values @ element.fit[:, -3:]).sum(1) / (tolerances * sizes)

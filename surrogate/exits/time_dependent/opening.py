@@ -19,7 +19,7 @@ from surrogate.exits.time_dependent.polynomials import Element, series_at
 from surrogate.exits.time_dependent.problem import Problem
 from surrogate.exits.time_dependent.snapshot import HeatKernel, Mesh, Snapshot
 from surrogate.exits.time_dependent.start import Start
-from surrogate.exits.time_dependent.step import node_masses
+from surrogate.exits.time_dependent.step import masses_of
 
 FINE = Element(32)  # one element that spans the whole of the first mesh
 INTEGRAL = chebyshev.chebint(np.eye(len(FINE.nodes)), scl=0.5)  # from a series to its integral's
@@ -68,8 +68,7 @@ def without_kernel(problem: Problem, snapshot: Snapshot) -> Snapshot:
     low, extent = mesh.edges[0], mesh.edges[-1] - mesh.edges[0]
 
     def profile(x: NDArray) -> NDArray:
-        place = np.clip((x - low) / extent, 0, 1)
-        return smooth(x) * np.exp(-(kernel.distance_at(place) ** 2) / (2 * time))
+        return smooth(x) * np.exp(kernel.distance_at((x - low) / extent) ** 2 / (-2 * time))
 
     if kernel.end_distances.max() > 10 * time**0.5:  # edges on its flanks keep the peak in sight
         places = np.linspace(0, 1, 2001)
@@ -79,8 +78,8 @@ def without_kernel(problem: Problem, snapshot: Snapshot) -> Snapshot:
 
 
 def _normalized(problem: Problem, snapshot: Snapshot) -> Snapshot:
-    mesh = meshing.fitted(problem, snapshot.mesh, snapshot.profile)
-    mass = node_masses(problem, snapshot, mesh.edges).sum()
+    mesh, values = meshing.fitted(problem, snapshot.mesh, snapshot.profile)
+    mass = masses_of(problem, values, mesh.edges, snapshot.time).sum()
     return snapshot._replace(mesh=mesh, log_scale=snapshot.log_scale + math.log(mass))
 
 

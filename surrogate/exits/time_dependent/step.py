@@ -93,7 +93,7 @@ def try_step(problem: Problem, before: Snapshot, plan: Plan) -> Trial:
         np.fmin(space_errors, HOPELESS),
         np.fmin(np.maximum(time_error, mass_error / max(problem.tolerance, SMOOTH_MASS)), HOPELESS),
         leaks * ~mesh.walled / (plan.floor * problem.tolerance),
-        np.array([-pull[-1, 0].max(), pull[-1, -1].min()]) * widths[-1, [0, -1]],
+        np.array([-pull[-1, 0].max() * widths[-1, 0], pull[-1, -1].min() * widths[-1, -1]]),
         heights,
         QUIET * floors[-1],
         bool((flanks[-1].min(1) < floors[-1]).any()),
@@ -102,8 +102,13 @@ def try_step(problem: Problem, before: Snapshot, plan: Plan) -> Trial:
 
 def node_masses(problem: Problem, snapshot: Snapshot, edges: NDArray) -> NDArray:
     """The mass of profile/D that each node carries."""
-    x = problem.element.points(edges)
-    density = snapshot.profile(x) / problem.diffusivity(x, snapshot.time * JUST_BEFORE)
+    values = snapshot.profile(problem.element.points(edges))
+    return masses_of(problem, values, edges, snapshot.time)
+
+
+def masses_of(problem: Problem, values: NDArray, edges: NDArray, time: float) -> NDArray:
+    """The same, from the profile's `values` at the nodes."""
+    density = values / problem.diffusivity(problem.element.points(edges), time * JUST_BEFORE)
     return density * (edges[1:] - edges[:-1])[:, None] * problem.element.weights
 
 
@@ -133,7 +138,8 @@ def _out_of_reach(problem: Problem, terms: Terms) -> NDArray:
     Such an end must pass no flux. Treated as absorbing, it could let runs in.
     """
     diffusivity = terms.diffusivity[-1]
-    vanishes = diffusivity[[0, -1], [0, -1]] < diffusivity[[0, -1], [2, -3]] / 2
+    first, last = diffusivity[0], diffusivity[-1]
+    vanishes = np.array([first[0] < first[2] / 2, last[-1] < last[-3] / 2])
     if not vanishes.any():
         return vanishes
     pulls = ((terms.drift - terms.velocity) * terms.widths / terms.diffusivity)[-1, [0, -1]]
