@@ -89,11 +89,11 @@ def _ignores_its_arguments(function: Callable[..., Real], count: int) -> bool:
 
 
 def _is_elementwise(function: Callable[..., Real], arrays: Real, values: Real) -> bool:
-    """Whether the first, middle and last points give the same values when passed on their own."""
+    """Whether some points, the extreme ones among them, give the same values on their own."""
     if values.size <= 1 or not isinstance(values, np.ndarray):
         return True
     arrays = np.broadcast_arrays(*arrays) if len(arrays) > 1 else arrays
-    for index in (0, values.size // 2, -1):
+    for index in {0, values.size // 2, int(arrays[0].argmin()), int(arrays[0].argmax())}:
         alone = np.asarray(function(*[np.array([array.item(index)]) for array in arrays])).item()
         if abs(alone - values.item(index)) > AGREEMENT * abs(alone):
             return False

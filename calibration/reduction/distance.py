@@ -92,7 +92,8 @@ def _evolve(
     within = np.concatenate([diffusion.equilibrium_on(*side) for side in sides])
     sizes = np.ravel(np.diff(sides))
     weights = np.add.reduceat(softmax(diffusion.log_weights), ends)
-    if setting.has_saddle and metastability(setting) == 1:  # the same, with all their digits
+    lasting = setting.has_saddle and metastability(setting) == 1  # else follow the crossing too
+    if lasting:  # the same weights, with all their digits
         weights = expit(np.array([-1, 1]) * setting.ordered_log_odds)
     equilibrium = within * np.repeat(weights, sizes)
 
@@ -100,13 +101,13 @@ def _evolve(
     for time, law in diffusion.evolve(start, FIRST_STEP):
         settled = within * np.repeat(np.add.reduceat(law, ends), sizes)
         rows.append((time, abs(law - equilibrium).sum() / 2, abs(law - settled).sum() / 2))
-        if rows[-1][2] < precision or time > LONGEST:
+        if rows[-1][2 if lasting else 1] < precision or time > LONGEST:
             break
 
     now, excess, _ = rows[-1]
     later = now + np.geomspace(1, LONGEST, 400)
     log_lifetime = -math.inf
-    if setting.has_saddle and excess > precision:
+    if lasting:
         log_lifetime = log_relaxation_time(setting) + math.log(
             setting.profile.move_probability or 1
         )

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import calibration
 import surrogate
-from calibration.experiments.landscape import CURVES
+from calibration.experiments.landscape import POTTS_CURVES
 from surrogate.exits.limit import limit_probability
 
 real_q = st.floats(2.05, 1000)
@@ -90,7 +90,7 @@ def test_finite_forms_tend_to_the_linear_ones(beta):
     assert finite.volatility_at(2.0) == pytest.approx(limit.volatility, rel=1e-4)
 
 
-@pytest.mark.parametrize("curve", CURVES)
+@pytest.mark.parametrize("curve", POTTS_CURVES)
 def test_each_curve_is_drawn_through_its_fixed_points(curve, ax):
     calibration.landscape(3).plot(ax, curve)
     line, *_, stable, unstable = ax.lines
