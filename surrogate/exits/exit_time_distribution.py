@@ -118,7 +118,7 @@ def exit_time_logs(
             logs, final = diffusion_exit_times(process, points, window, found, question, weigh)
         else:
             logs, final = from_points(process, points, window, found, question)
-        terms = logs[:, places] + rule.log_weights[..., None]
+        terms = logs.take(places, 1) + rule.log_weights[..., None]
         logs = log_sum(terms, -2)
         if log and isinstance(start, Gaussian):
             logs = logs * _check_rim(frozen(terms), frozen(rule.log_weights), frozen(logs))
@@ -155,8 +155,10 @@ def _with_runs_outside(logs: Real, log_outside: Real, is_first_step: Real) -> Re
         gone = xp.logaddexp(gone, log_outside)
         densities = xp.where(is_first_step, log_outside, densities)
     # Near 1, the others have the digits.
-    chances = xp.array([*gone, undecided])
-    shares = xp.exp(chances)
-    others = shares[np.array([1, 0, 0])] + shares[np.array([2, 2, 1])]
-    chances = xp.where(others < 0.25, xp.log1p(-xp.minimum(others, 0.25)), chances)
-    return xp.concatenate([chances, densities])
+    chances = [*gone, undecided]
+    shares = [xp.exp(chance) for chance in chances]
+    for index in range(3):
+        others = shares[index - 1] + shares[index - 2]
+        from_others = xp.log1p(-xp.minimum(others, 0.25))
+        chances[index] = xp.where(others < 0.25, from_others, chances[index])
+    return xp.array([*chances, *densities])

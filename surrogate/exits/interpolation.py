@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
-from surrogate.exits.quadrature import NODES, ORDER, PROBES, ROUGHNESS
+from surrogate.exits.quadrature import NODES, PROBES, ROUGHNESS, WEIGHTS
 
-TO_LEGENDRE = np.linalg.inv(legendre.legvander(2 * NODES - 1, ORDER - 1)).T
+BARYCENTRIC = (-1) ** np.arange(len(NODES)) * np.sqrt(NODES * (1 - NODES) * WEIGHTS)
 MANY_POINTS = 500  # for fewer, it is quicker to solve at each
 FIRST_PANELS, PARTS = 6, 4
 
@@ -46,9 +45,14 @@ def interpolated(
         is_rough = misfits.any((*range(misfits.ndim - 2), -1))
         for panel in np.flatnonzero(~is_rough):
             own = slice(firsts[panel], lasts[panel])
-            x = 2 * (places[own] - lows[panel]) / (highs[panel] - lows[panel]) - 1
-            series = values[..., panel, 1:-1] @ TO_LEGENDRE
-            result[..., own] = series @ legendre.legvander(x, ORDER - 1).T
+            shares = (places[own] - lows[panel]) / (highs[panel] - lows[panel])
+            result[..., own] = values[..., panel, 1:-1] @ _lagrange(shares)
         edges = np.linspace(lows[is_rough], highs[is_rough], PARTS + 1)
         lows, highs = edges[:-1].ravel(), edges[1:].ravel()
-    return np.asarray(result)[..., order]
+    return np.asarray(result).take(order, -1)
+
+
+def _lagrange(x: NDArray) -> NDArray:
+    """A row for each node, with its Lagrange polynomial at each x in [0, 1]."""
+    terms = BARYCENTRIC[:, None] / (x - NODES[:, None] + 1e-100)  # x may be a node
+    return terms / terms.sum(0)

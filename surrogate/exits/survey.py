@@ -163,7 +163,10 @@ def _features(
     shifts[0], shifts[-1] = MARGIN, -MARGIN
     bounds = bounds + span * shifts
     first = Stretches(bounds[:-1], bounds[1:] - bounds[:-1], None)
-    parts, misfit = _look(at, first)
+    values = at(_samples(first))
+    if not is_traced(values) and _is_plainly_smooth(values):
+        return Features(NO_CUTS, 0.0)
+    parts, misfit = _look(values, first)
     if not is_traced(misfit) and not (misfit > SMOOTH).any():
         return Features(NO_CUTS, 0.0)
 
@@ -177,7 +180,7 @@ def _features(
     def zoom(state: tuple[Stretches, Real, Real]) -> tuple[Stretches, Real, Real]:
         """Replace each stretch by its rough parts, if it has any."""
         stretches, noise, _ = state
-        parts, misfit = _look(at, stretches)
+        parts, misfit = _look(at(_samples(stretches)), stretches)
         misfit = misfit * can_split(stretches)[:, None]
         is_noise = ((misfit > SMOOTH + 4 * noise) & (misfit < NOISY)).sum() > capacity
         noise = xp.where(is_noise, xp.where(misfit < NOISY, misfit, 0.0).max(), noise)
@@ -208,18 +211,29 @@ def _features(
     return Features(_distinct(namespace(low).append(low, high), span) + 0 * noise, noise)
 
 
-def _look(at: Callable[[Real], Real], stretches: Stretches) -> tuple[Stretches, Real]:
+def _samples(stretches: Stretches) -> Real:
+    """By stretch, part and sample."""
+    return stretches.low[:, None, None] + stretches.width[:, None, None] * OFFSETS
+
+
+def _is_plainly_smooth(values: Real) -> bool:
+    """The usual case, by a test that is quicker than `_look` and stricter."""
+    parts = values.reshape(-1, len(SAMPLES))
+    size = sorted(abs(parts[:, 1]).tolist())[len(parts) // 2]
+    return abs(parts.dot(MISFIT)).max() < SMOOTH * size
+
+
+def _look(values: Real, stretches: Stretches) -> tuple[Stretches, Real]:
     """The parts of each stretch along a second axis, and their misfits as shares of their sizes."""
     low, width, size = stretches
-    x = low[:, None, None] + width[:, None, None] * OFFSETS
-    values = at(x)
     xp = namespace(values)
     own = abs(values[..., 1:-1]).max(-1)
     size = xp.sort(own.ravel())[own.size // 2] if size is None else size[:, None]
     size = xp.fmax(own, size)
     # The samples' own places are rounded. A jump is in one half only, so it adds nothing here.
     rises = abs(values[..., 31::32] - values[..., ::32]).min(-1)
-    low, width = x[..., 0], x[..., 0] * 0 + width[:, None] / PARTS
+    low = low[:, None] + width[:, None] * OFFSETS[:, 0]
+    width = low * 0 + width[:, None] / PARTS
     misfit = abs(values @ MISFIT).max(-1) - 8 * EPSILON * abs(low) * rises / width
     return Stretches(low, width, size), misfit / size
 

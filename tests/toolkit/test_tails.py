@@ -144,3 +144,26 @@ def test_a_log_likelihood_has_its_gradient_in_both_tails(x64):
         return law.left_density.sum()
 
     assert jax.grad(likelihood)(1.0) == pytest.approx(-(0.5 + times).sum(), rel=1e-8)
+
+
+@pytest.mark.parametrize(("drift", "log"), [(2, False), (2, True), (-40, False)])
+def test_many_times_are_as_accurate_as_one(drift, log):
+    """In any order, from 0 and through the underflow of both tails."""
+    times = np.r_[0, 10 ** np.random.default_rng(1).uniform(-4.5, 2.5, 5000)]
+    law = exit_time_distribution(brownian(drift), 0.4, (0, 1), times, log=log)
+    exact = np.array([oracles.log_wiener_density(t, drift, 0.4) for t in times[1::25]])
+    if log:
+        np.testing.assert_allclose(law.left_density[1::25], exact, rtol=0, atol=1e-8)
+    else:
+        np.testing.assert_allclose(law.left_density[1::25], np.exp(exact), rtol=1e-8, atol=1e-300)
+    assert law.left_density[0] == (-math.inf if log else 0)
+
+
+@pytest.mark.parametrize("late", [3, 30, 3000])
+@pytest.mark.parametrize("drift", [-300, -40, 40])
+def test_a_time_beyond_underflow_leaves_the_others_alone(drift, late):
+    times = [0.1 / abs(drift), 0.4 / abs(drift), late]
+    law = exit_time_distribution(brownian(drift), 0.4, (0, 1), times)
+    exact = np.exp([oracles.log_wiener_density(t, drift, 0.4) for t in times])
+    np.testing.assert_allclose(law.left_density, exact, rtol=1e-8)
+    assert law.left[-1] + law.right[-1] == pytest.approx(1, abs=1e-10)

@@ -28,7 +28,7 @@ def chain_exit_times(
     changing = int(steps[-1] if is_traced(settled) else min(settled, steps[-1]))
     kernel.check_cost(grid, changing + 1, int(steps[-1]) + changing * len(points) // 10)
     table = kernel.variances(process, grid.rows, np.arange(changing + 1.0))
-    logs = _laws(grid, table, reflects=window.reflects, steps=tuple(steps.tolist()))[..., order]
+    logs = _laws(grid, table, reflects=window.reflects, steps=tuple(steps.tolist())).take(order, -1)
 
     # What passes the cut that stands for an infinite end has not left.
     xp, rows = namespace(logs), list(logs)
@@ -113,18 +113,20 @@ def _settled_laws(
     first = [xp.concatenate([exits, stays, exits], 1), p * (np.arange(5) == 2) * xp.ones((size, 1))]
     inputs = np.zeros(later[-1])
     both, log_scale = recorded(xp, backward, (xp.array(first), xp.zeros(5)), inputs, later - 1)[1]
-    sums = xp.concatenate([mass, resting * inside[size:]], 1) @ both.reshape(len(later), -1, 5)
-    logs = _log(xp, sums) + log_scale[:, None]
 
-    # Runs that are still at their start, or leave straight from it.
-    steps, log_exits = later[:, None, None], _log(xp, leaving[size:])
+    # A run that is still at its start adds its own chances, times these factors, by field and step.
     log_rest = xp.where(p < 1, xp.log1p(-xp.where(p < 1, p, 0.0)), NEVER)
-    unmoved = [
-        log_exits + _log(xp, -xp.expm1(steps * log_rest)),
-        steps * log_rest + 0 * resting,
-        log_exits + (steps - 1) * log_rest + xp.log(p),
-    ]
-    return log_alive + xp.logaddexp(logs, _log(xp, resting) + xp.concatenate(unmoved, 2))
+    moved, moves_now = _log(xp, -xp.expm1(later * log_rest)), (later - 1) * log_rest + xp.log(p)
+    log_factors = xp.array([moved, moved, later * log_rest, moves_now, moves_now])[:, None]
+    own = xp.concatenate([leaving[size:], xp.ones_like(resting), leaving[size:]], 1)
+
+    # One matrix product for each field serves all starts and steps.
+    log_scale = log_scale.T[:, None]
+    log_unit = frozen(xp.maximum(log_scale, log_factors))
+    from_nodes = both.reshape(len(later), -1, 5).T * xp.exp(log_scale - log_unit)
+    sums = xp.concatenate([mass, resting * inside[size:]], 1) @ from_nodes
+    sums += (resting * own).T[..., None] * xp.exp(log_factors - log_unit)
+    return (_log(xp, sums) + log_unit + log_alive).T
 
 
 def _log(xp: Any, x: Real) -> Real:

@@ -15,7 +15,7 @@ from surrogate.exits.diffusion.compartments import Compartment
 from surrogate.exits.diffusion.singular_ends import Sliver, mend
 from surrogate.exits.quadrature import HAIR, NODES
 from surrogate.exits.staging import compiled, frozen, is_hidden
-from surrogate.exits.survey import cuts_within
+from surrogate.exits.survey import NO_CUTS, cuts_within
 
 # By level: an infinite end is cut at 2^depth times the spread of the finite ends and points.
 DEPTHS = (4, 8, 16, 28, 42, 48, 56, 72, 96, 128, 160, 200)
@@ -67,8 +67,12 @@ def build_mesh(
     tolerance: float,
     demand: Demand | None = None,
     capacity: int = TRACED_PANELS,
+    guess: Real = NO_CUTS,
 ) -> Mesh:
-    """Halve panels until all are resolved. Under jit, it is NaN if `capacity` cuts are too few."""
+    """Halve panels until all are resolved. Under jit, it is NaN if `capacity` cuts are too few.
+
+    The edges in `guess` are there from the start, which saves rounds of halving.
+    """
     hidden = is_hidden(part.process, part.window[:2], part.cuts, points, demand)
     outline = _outline(part, points, level + TRACED_LEVEL * hidden)
     knots, cuts = frozen(outline.knots), outline.cuts
@@ -93,7 +97,7 @@ def build_mesh(
         lows, highs = trial.edges[:-1], trial.edges[1:]
         return attempt(xp.append(trial.edges, xp.where(trial.split, (lows + highs) / 2, lows)))
 
-    first = attempt(xp.concatenate([knots, cuts]))
+    first = attempt(xp.concatenate([knots, cuts, guess]))
     edges, found, rough, _ = repeat_while(xp, lambda trial: trial.split.any(), halve, first)
     if is_traced(found.tilt, outline.knots):
         edges, found, places = _moving_mesh(part.process, outline, edges, len(points))

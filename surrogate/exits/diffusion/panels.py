@@ -14,7 +14,7 @@ import numpy as np
 from surrogate.backend import Real
 from surrogate.exits.diffusion.coefficients import GENTLE, STEEP, Coefficients, smooth_solution
 from surrogate.exits.quadrature import EXTEND, INTEGRATE
-from surrogate.exits.staging import frozen, states
+from surrogate.exits.staging import frozen, recorded, states
 
 
 class Panels(NamedTuple):
@@ -72,15 +72,19 @@ def _gentle_series(xp: Any, k: Real, mu: Real, terms: int) -> tuple[Real, ...]:
     if terms == 0:
         nothing = rise[:, :0].T
         return 0 * phi[:, -1], -phi[:, -1], rise[None, :, -1], nothing, nothing
-    source = mu / decay
 
-    def step(state: Real, _: Real) -> Real:
-        w = (source * state[0]) @ INTEGRATE * decay
-        return xp.array([w @ INTEGRATE, w])
+    # The two solutions are stacked, as one matrix product is quicker than two.
+    first = xp.concatenate([0 * rise + 1, rise]), xp.concatenate([0 * decay, decay])
+    source, decay = xp.concatenate([mu / decay] * 2), xp.concatenate([decay] * 2)
 
-    zero = xp.zeros(phi.shape)
-    first = xp.array([[zero + 1, rise], [zero, decay]])
-    return _fields(phi[:, -1], states(xp, step, first, np.arange(terms))[..., -1])
+    def step(state: Real, _: Real) -> tuple[Real, Real]:
+        u, slope = state
+        later = (source * u).dot(INTEGRATE) * decay
+        return (later.dot(INTEGRATE), later), xp.concatenate([u[:, -1], slope[:, -1]])
+
+    orders = np.arange(terms + 1)
+    ends = recorded(xp, step, first, orders, orders)[1]
+    return _fields(phi[:, -1], ends.reshape(terms + 1, 2, 2, -1))
 
 
 def _fields(phi: Real, ends: Real) -> tuple[Real, ...]:

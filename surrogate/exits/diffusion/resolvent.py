@@ -55,12 +55,19 @@ class Rates(NamedTuple):
 
 def panel_rates(xp: Any, panels: Panels, s: Real, fastest: Real, clock: Real) -> Rates:
     """For each s up to `fastest` in size, with each panel's time running at the speed `clock`."""
-    series = xp.array([panels.resistance, panels.killing_left, panels.killing_right])
-    series = series * powers(xp, clock * panels.width * panels.slowness * fastest, TERMS)
-    b, on_left, on_right = series.transpose(0, 2, 1) @ powers(xp, s / fastest, TERMS)
-    unit = (clock * panels.slowness)[:, None] * s / b
+    pace = clock * panels.slowness
+    series = xp.array([panels.resistance, pace * panels.killing_left, pace * panels.killing_right])
+    series = (series * powers(xp, pace * panels.width * fastest, TERMS)).transpose(0, 2, 1)
+    monomials = powers(xp, s / fastest, TERMS)
+    # Read as pairs of floats, complex numbers need only a real matrix product.
+    sums = (series @ monomials.view(float)).view(s.dtype) if xp is np else series @ monomials
+    b, on_left, on_right = sums
+    unit = s / b
+    on_left *= unit
+    on_right *= unit
+    b *= panels.width[:, None]
     right, left = xp.exp(panels.log_right)[:, None], xp.exp(panels.log_left)[:, None]
-    return Rates(b * panels.width[:, None], on_left * unit, on_right * unit, right, left)
+    return Rates(b, on_left, on_right, right, left)
 
 
 @staged("reflects")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surrogate.backend import Real, is_traced, namespace
-from surrogate.exits.staging import compiled, frozen
+from surrogate.exits.staging import frozen, staged
 from surrogate.exits.start_rule import NEVER
 
 # The arms lean at 22.5°, midway between upright, where e^(st) does not decay, and 45°, where the
@@ -15,6 +15,7 @@ from surrogate.exits.start_rule import NEVER
 STRIP = math.pi / 8
 LEAN = math.tan(STRIP)
 ROUNDING = 4e-16  # of a term, for each panel that its transform has crossed, in quadrature
+FEW = 100  # values for each contour, up to which a matrix product saves nothing
 
 
 class Contours(NamedTuple):
@@ -72,7 +73,8 @@ def inverted(
     times: Real,
 ) -> Inverse:
     """Each of the `laws` at its time, on the contour `which`. transforms(laws, which) has them."""
-    if is_traced(transforms(laws[:1], which[:1]), times, contours):
+    are_few = len(laws) <= FEW * len(contours.vertex)
+    if are_few or is_traced(transforms(laws[:1], which[:1]), times, contours):
         return _one_by_one(contours, transforms(laws, which), which, times, count=count)
     s, weights = contours.nodes(count)
     shares = contours.pole_shares(count)
@@ -96,7 +98,7 @@ def inverted(
     return Inverse(*result)
 
 
-@compiled("count")
+@staged("count")
 def _one_by_one(
     xp: Any, contours: Contours, found: Transforms, which: Real, times: Real, *, count: int
 ) -> Inverse:

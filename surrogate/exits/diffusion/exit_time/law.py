@@ -23,7 +23,7 @@ from surrogate.exits.diffusion.scale_function import at_edges
 from surrogate.exits.refinement import UNDERFLOW, TimeQuestion, allowed_error
 from surrogate.exits.staging import assigned, frozen, is_hidden
 from surrogate.exits.start_rule import NEVER
-from surrogate.exits.survey import Survey
+from surrogate.exits.survey import NO_CUTS, Survey
 from surrogate.exits.window import Window
 
 EFFORTS = (1.0, 1.5)
@@ -130,10 +130,16 @@ class Side(NamedTuple):
     def _accuracy(self, effort: float = 1.0) -> Accuracy:
         return Accuracy(-math.log(self.question.tolerance), effort)
 
-    def _approach(self, points: Real, demand: Demand) -> Approach:
+    def _approach(self, points: Real, demand: Demand, guess: Real = NO_CUTS) -> Approach:
         level, tolerance = self.question.level, min(self.question.tolerance / 10, 1e-6)
-        mesh = build_mesh(self.part, points, level, tolerance, demand, TRACED_PANELS)
+        mesh = build_mesh(self.part, points, level, tolerance, demand, TRACED_PANELS, guess)
         return Approach.to(self.side, mesh)
+
+    def _first_edges(self, resolution: Resolution) -> Real:
+        """None under jit, or where the coarse mesh may have slivers, which must stay whole."""
+        if not self.mesh.final or is_hidden(resolution):
+            return NO_CUTS
+        return resolution.even_cuts(frozen(Approach.to(self.side, self.mesh)))
 
     def _plan_arguments(self, least: Real) -> tuple[Approach, Real, Real, Real]:
         """The coarse mesh, the starts on it, the times, and how far each start's law may fall."""
@@ -150,7 +156,7 @@ class Side(NamedTuple):
         self, contours: Contours, count: int, resolution: Resolution, rows: Real, *entries: Real
     ) -> Inverse:
         """From points[rows]. The `entries` are indices into those, contours, and times."""
-        approach = self._approach(self.points[rows], resolution)
+        approach = self._approach(self.points[rows], resolution, self._first_edges(resolution))
         s = contours.nodes(count)[0]
         ratios, logs = passage_transforms(approach, s, resolution, reflects=self._reflects)
         totals, places = self.log_total[rows], approach.places

@@ -1,4 +1,4 @@
-"""What many starts can share: a few nodes between them, or the errors of an average."""
+"""What many starts or times can share: a few nodes between them, or the errors of an average."""
 
 import math
 from typing import Any
@@ -33,12 +33,12 @@ def from_points(
         or _is_moving(process, points, window, found, question)
         or np.isinf(points).any()
     ):
-        return diffusion_exit_times(process, points, window, found, question)
+        return _at_times(process, points, window, found, question)
     is_log = question.least < UNDERFLOW
     question, finals = question._replace(least=min(question.least, NODE_LEAST)), []
 
     def solve(nodes: Real) -> Real:
-        logs, final = diffusion_exit_times(process, nodes, window, found, question)
+        logs, final = _at_times(process, nodes, window, found, question)
         finals.append(final)
         return logs.clip(NEVER if is_log else NODE_LEAST).swapaxes(1, 2)
 
@@ -50,6 +50,31 @@ def from_points(
     steps = (points[-1] - points[0]) / 6 / 3.0 ** np.arange(1, 6)
     cuts = np.r_[found.start_cuts, points[0] + steps, points[-1] - steps]
     return interpolated(solve, points, cuts, allowed).swapaxes(1, 2), all(finals)
+
+
+def _at_times(
+    process: Any, points: Real, window: Window, found: Survey, question: TimeQuestion
+) -> tuple[Real, bool]:
+    """They are smooth in time too, and the law has one peak, so nothing hides between nodes."""
+    times, finals = question.times, []
+    if len(times) <= MANY_POINTS or _is_moving(process, points, window, found, question):
+        return diffusion_exit_times(process, points, window, found, question)
+    floor = NEVER if question.least < NODE_LEAST else question.least - 10
+
+    def solve(nodes: Real) -> Real:
+        asked = question._replace(times=nodes)
+        logs, final = diffusion_exit_times(process, points, window, found, asked)
+        finals.append(final)
+        return logs.clip(floor)
+
+    def allowed(logs: Real) -> Real:
+        top = logs.max(-1, keepdims=True)
+        return np.where(top == floor, np.inf, allowed_error(top, question.tolerance) / 10)
+
+    # The logarithms are singular at time 0, so the panels shrink towards it.
+    first = times.min(where=times > 0, initial=np.inf)
+    cuts = np.r_[first, times.max() / 6 / 3.0 ** np.arange(1, 20)]
+    return interpolated(solve, times, cuts[cuts >= first], allowed), all(finals)
 
 
 def _is_moving(

@@ -14,6 +14,7 @@ from surrogate.exits.staging import running_products, staged, states
 
 # A gentle panel's series reaches further than on a line, as the terms are small where it cancels.
 GENTLE_RADIUS = 9.0
+MOST_PARTS = 64  # of a panel, before the mesh is halved where it still has to be
 TINY = 1e-300  # stands for a rate that has underflowed
 
 
@@ -48,42 +49,53 @@ class Resolution(NamedTuple):
 
     def too_wide(self, xp: Any, edges: Real, found: Coefficients) -> Real:
         near = xp.where(self.side == 0, edges[:-1], -edges[1:]) < self.reach
+        return near & (self._excess(xp, found) > 1)
+
+    def even_cuts(self, coarse: Approach) -> Real:
+        """Edges that divide each panel within reach into about as few parts as will do."""
+        edges, found, _ = coarse
+        parts = np.ceil(np.sqrt(self._excess(np, found)))
+        width, index = (found.width / parts)[:, None], np.arange(MOST_PARTS)
+        cuts = edges[:-1, None] + width * index
+        cuts = cuts[(index < parts[:, None]) & (parts[:, None] > 1) & (cuts - width < self.reach)]
+        return -cuts if self.side else cuts
+
+    def _excess(self, xp: Any, found: Coefficients) -> Real:
+        """The argument of each panel's series over its radius. It grows like width² at most."""
         radius = xp.where(abs(found.tilt[:, 1]) < STEEP, GENTLE_RADIUS, RADIUS)
-        return near & (self.fastest * found.width * slowness(xp, found) > radius)
+        return self.fastest * found.width * slowness(xp, found) / radius
 
 
-def reach_of(approach: Approach, start: float, vertex: float, time: float, digits: float) -> float:
-    """How far beyond `start` runs matter, up to `time`, to a contour with this vertex.
+def reach_of(approach: Approach, start: Real, vertex: Real, time: Real, digits: float) -> Real:
+    """How far beyond `start` runs matter, up to `time`, to each contour with such a vertex.
 
     Whatever the drift, a round trip of ∫√μ dx = d each way multiplies the transform by at most
     exp(−2d√s), and so has a chance of at most exp(−d²/t) within the time t.
     """
     width, tilt, mass = approach.found
     depth = 1.3 * digits + abs(vertex) * time
-    distance = np.sqrt(time * depth)
-    if vertex > 0:
-        distance = min(distance, digits / np.sqrt(vertex))
-    lengths = np.r_[0, np.cumsum(width * (np.sqrt(mass[:, 1:-1]) @ WEIGHTS))]
+    distance = np.minimum(np.sqrt(time * depth), digits / np.sqrt(np.maximum(vertex, TINY)))
+    lengths = np.append(0, width * (np.sqrt(mass[:, 1:-1]) @ WEIGHTS)).cumsum()
     reach = np.interp(np.interp(start, approach.edges, lengths) + distance, lengths, approach.edges)
 
     # Nor does a run climb a barrier that takes far longer, on its way out or on its way back.
-    first = approach.edges.searchsorted(start)
-    rises = abs(np.cumsum(tilt[first:, 1:-1] @ WEIGHTS))
-    attempts = time * np.maximum.accumulate(
-        1 / (width * slowness(np, approach.found) + TINY)[first:]
-    )
-    (beyond,) = np.nonzero(rises > depth + 2 * np.log1p(np.minimum(attempts, 1 / TINY)))
-    return min(reach, approach.edges[first + beyond[0] + 1]) if len(beyond) else reach
+    start, time, depth = (np.asarray(each)[..., None] for each in (start, time, depth))
+    is_ahead = approach.edges[:-1] >= start
+    rises = abs(np.where(is_ahead, tilt[:, 1:-1] @ WEIGHTS, 0).cumsum(-1))
+    rates = np.where(is_ahead, 1 / (width * slowness(np, approach.found) + TINY), 0)
+    attempts = time * np.maximum.accumulate(rates, -1)
+    is_beyond = rises > depth + 2 * np.log1p(np.minimum(attempts, 1 / TINY))
+    return np.minimum(reach, np.where(is_beyond, approach.edges[1:], np.inf).min(-1))
 
 
-def swept_losses(xp: Any, first: float, b: Real, onward: Real, *more: Real) -> Real:
+def swept_losses(xp: Any, first: float, b: Real, onward: Real, back: Real, *kills: Real) -> Real:
     """From one end to the other, the rate at which runs on each edge are lost behind it."""
 
     def cross(loss: Real, b: Real, onward: Real, back: Real, near: Real, far: Real) -> Real:
         loss = loss + near
         return back * loss / (onward + b * loss) + far
 
-    return states(xp, cross, xp.full_like(b[0], first), b, onward + TINY, *more)
+    return states(xp, cross, xp.full_like(b[0], first), b, onward[:, 0] + TINY, back[:, 0], *kills)
 
 
 def inward_shares(xp: Any, rates: Rates, reflects: bool) -> Real:

@@ -77,19 +77,13 @@ def plan(
         contours, which = shared_contours(
             table, own[0], times[own[1]], saddles[kinds == kind], accuracy
         )
-        reaches = [
-            reach_of(
-                approach,
-                starts[own[0][which == i]].max(),
-                vertex,
-                times[own[1][which == i]].max(),
-                accuracy.digits,
-            )
-            for i, vertex in enumerate(contours.vertex)
-        ]
+        farthest, latest = np.full((2, len(contours.vertex)), -np.inf)
+        np.maximum.at(farthest, which, starts[own[0]])
+        np.maximum.at(latest, which, times[own[1]])
+        reaches = reach_of(approach, farthest, contours.vertex, latest, accuracy.digits)
         chosen = np.full((len(starts), len(times)), -1)
         chosen[own] = which
-        groups += _by_speed(contours, np.array(reaches), chosen)
+        groups += _by_speed(contours, reaches, chosen)
     return groups
 
 
@@ -136,7 +130,9 @@ def _estimated_table(
     gaps = np.geomspace(least, most, int(np.log2(most) - np.log2(least)) + 2)
     near, far = exponents(gaps - rate, np.array([starts.min(), starts.max()]))
     falls = near[1:] - (gaps[1:] - rate) * np.diff(near) / np.diff(gaps)
-    count = np.logical_and.accumulate(falls < depth + 4 * MARGIN + np.log1p(gaps[1:])).sum() + 3
+    is_late = gaps[1:] <= rate  # the law may be as deep there, but the peak is still to come
+    is_needed = is_late | (falls < depth + 4 * MARGIN + np.log1p(gaps[1:]))
+    count = np.logical_and.accumulate(is_needed).sum() + 3
     gaps, far = gaps[:count], far[:count]
 
     # More points where log F bends sharply, so that it bends by about 1 between any two.
