@@ -15,8 +15,8 @@ def rows() -> Iterator[Row]:
     ours = best_time(lambda: calibration.critical_offset("cm", next(fresh), n=20_000))
     yield Row("CM's offset for q = 3, n = 2e4", ours, "plain runs to ±0.01", plain_runs(), 100)
     for name, start in (("cm", 1.1508), ("glauber", 0.5)):
-        advise = partial(calibration.advise, name, n=1e8, start=start)
-        yield Row(f"advise, {name}, n = 1e8", best_time(lambda f=advise: f(q=next(fresh)), 3))
+        advise = partial(calibration.advise, name, q=3, n=1e8, start=start)
+        yield Row(f"advise, {name}, q = 3, n = 1e8", best_time(advise, 3))
 
 
 def plain_runs() -> float:
