@@ -170,3 +170,7 @@ def test_a_plateau_lasts_for_the_exponential_of_the_barrier():
     advice = advise("cm", q=3, n=1e8, start=0)
     assert advice.log_plateau_time == pytest.approx(1e8 * 0.00112925, rel=1e-4)
     assert advice.burn_in is None
+
+
+def test_a_vanishing_barrier_holds_no_plateau():
+    assert advise("glauber", q=5, n=1e10, beta=5 - 1e-9, start=0.2).log_plateau_time is None

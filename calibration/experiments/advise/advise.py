@@ -54,7 +54,12 @@ class Advice(Result):
         from calibration.plots.advice import plot_forecast
 
         unit, epsilon = self.parameters["time_unit"], self.parameters["epsilon"]
-        return plot_forecast(self.curve, self.distance_plateau, epsilon, self.burn_in, unit, ax)
+        ax = plot_forecast(self.curve, self.distance_plateau, epsilon, self.burn_in, unit, ax)
+        settled = max(self.settling_time or 0, 1)
+        if (self.burn_in or 0) > 10 * settled:  # or the fall to the plateau would not show
+            ax.set_xscale("symlog", linthresh=settled)
+            ax.set_xlim(left=0)
+        return ax
 
 
 @several_sizes
@@ -104,11 +109,12 @@ def advise(
         found = forecast(setting, origins, precision=epsilon / 1000)
         judged = verdict(setting, origins, found.ordered, found.error, epsilon)
 
+    plateau_lasts = judged.mixing == "slow" or (setting.has_saddle and min(setting.barriers) > TRAP)
     whole = setting.profile.move_probability is not None
     estimate = _first_time(found.times, found.distance, epsilon)
     span = _measured_range(estimate, whole)
     settling = _measured_range(_first_time(found.times, found.unsettled, epsilon), whole)
-    horizon = 1.5 * max(times[1] if times else 1 for times in (span, settling, None))
+    horizon = 1.5 * max([1, *(span or ()), *(settling or ())])
     return Advice(
         setting.parameters | {"start": start, "start_beta": start_beta, "epsilon": epsilon},
         *judged,
@@ -116,7 +122,7 @@ def advise(
         probability_error=found.error,
         expected_ordered=expected,
         distance_plateau=abs(found.ordered - expected),
-        log_plateau_time=log_relaxation_time(setting) if setting.has_saddle else None,
+        log_plateau_time=log_relaxation_time(setting) if plateau_lasts else None,
         burn_in=span and span[1],
         burn_in_estimate=math.ceil(estimate) if whole and estimate else estimate,
         burn_in_range=span,
