@@ -126,7 +126,7 @@ def command_lines() -> Iterator[str]:
 def table() -> Iterator[str]:
     for package in surrogate, calibration:
         public = {f"{package.__name__}.{name}" for name in package.__all__ if name.islower()}
-        public -= {"calibration.theorems"}  # it takes minutes, and has a row under Mixing
+        public -= {"calibration.theorems"}  # it takes minutes, and is timed as a command
         assert public <= set(FUNCTIONS), public - set(FUNCTIONS)
     yield "| Function | Cold | Median | Slowest | Calls | Other calls |"
     yield "| --- " * 6 + "|"

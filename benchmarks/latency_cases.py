@@ -84,6 +84,7 @@ COMMANDS = [
     "mixing -q 7 -n 25 --exact",
     "mixing -q 7 -n 1e11 --beta 8",
     "mixing -q 7 -n 1e4",
+    "theorems -q 7 --dynamics sw",
     "sample -q 7 -n 50",
     "sample -q 7 -n 1e11",
     "simulate -q 7 -n 1e11 --start monochrome --steps 100 --runs 100 --beta-end 3",

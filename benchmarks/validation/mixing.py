@@ -99,7 +99,8 @@ def coverage() -> None:
         exact = exact_passage_time(operator, arrival(setting, "disordered"), rising=False)
         cases.append((dynamics, case | {"start_from": operator.start_from}, math.log(exact)))
     for dynamics, case, exact in cases:
-        found = [shot(dynamics, 50, rng=seed, start="monochrome", **case) for seed in range(200)]
+        seeds = range(1000 if dynamics == "glauber" else 200)  # its shots are the cheapest
+        found = [shot(dynamics, 50, rng=seed, start="monochrome", **case) for seed in seeds]
         logs, errors = np.array([(each.log_mean_time, each.log_standard_error) for each in found]).T
         ratios = np.exp(logs - exact)
         print(
