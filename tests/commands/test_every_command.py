@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -153,8 +154,9 @@ def test_a_closed_pipe_does_not_cost_the_figure():
     "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
 )
 def test_the_commands_in_the_manual_run(cli, page):
+    shutil.copytree(ROOT / "examples", "examples")
     for line in re.findall(r"^potts-surrogate .*", (ROOT / page).read_text("utf-8"), re.MULTILINE):
         line, _, file = shlex.join(shlex.split(line, comments=True)[1:]).partition(" '>' ")
-        outcome = cli(line)
+        outcome = cli("", *shlex.split(line))
         assert outcome.status == 0, outcome.err
         Path(file or "output").write_text(outcome.out, "utf-8")
